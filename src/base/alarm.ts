@@ -1,9 +1,11 @@
-/** Wakes a loop that naps. A ring while it is awake ends its next nap at once, so none is lost. */
+/**
+ * Wakes a sleeping loop. If it rings while the loop is awake, the next `wait` returns at once, so no wake-up is lost.
+ */
 export class Alarm {
   #rung = false;
   #wake: (() => void) | undefined;
 
-  /** Whether the loop is napping, with no reason to wake. */
+  /** True while the loop is waiting and nothing has rung. */
   get isQuiet(): boolean {
     return this.#wake !== undefined && !this.#rung;
   }

@@ -1,6 +1,6 @@
 export interface Clock {
   now(): number;
-  /** Calls back once after `ms`, and returns the function that calls it off. */
+  /** Calls back once after `ms`. Returns a function that cancels the call. */
   after(ms: number, callback: () => void): () => void;
 }
 

@@ -1,7 +1,7 @@
-// Credentials that their issuers made recognizable. The prefixes are those that gitleaks and secretlint look for. Neither
-// can be called here: one is a Go program, and the other reports on whole files, while output comes in pieces.
+// Recognizes credentials by their issuers' prefixes, which are those that gitleaks and secretlint look for. Pawl cannot
+// call either tool: gitleaks is a Go program, and secretlint reads whole files, while output arrives in chunks.
 
-/** Literal prefixes, and the pattern of what follows them. No token holds white space. */
+/** Each entry has literal prefixes and the pattern of what follows them. No token contains white space. */
 const TOKENS: [prefixes: string, rest: string][] = [
   // Model providers
   ["sk-", String.raw`(?=[\w-]{0,40}\d)(?=[\w-]{0,60}?[A-Za-z\d]{16})[\w-]{20,}`],
@@ -29,11 +29,14 @@ const TOKENS: [prefixes: string, rest: string][] = [
 ];
 
 const HEADER = "-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----";
-/** Lines of base64, which may be escaped, indented or marked as lines of a diff. */
+/** Matches lines of base64, which may be escaped, indented or marked as lines of a diff. */
 const KEY_BODY = String.raw`(?:[\w+/=\s\\:,]|-(?!----E))`;
 const MAX_KEY_LENGTH = 16_384;
 
-/** In JSON, or in coloured text, the character before a word may be the end of an escape. */
+/**
+ * Builds a pattern that matches only at the start of a word. In JSON or coloured text, a word may also follow an escape
+ * sequence.
+ */
 function atWordStart(alternatives: string[]): string {
   return String.raw`(?:(?<![\w-])|(?<=\\[nrt]|\[[\d;]{0,16}m))(?:${alternatives.join("|")})`;
 }
@@ -46,12 +49,12 @@ const PREFIXES = TOKENS.flatMap(([prefixes]) => prefixes.split(" "));
 const TOKEN = atWordStart(TOKENS.map(([prefixes, rest]) => anyOf(prefixes.split(" ")) + rest));
 
 export const PRIVATE_KEY_HEADER = new RegExp(HEADER);
-/** A token, or a whole private key. */
+/** Matches a token, or a whole private key. */
 export const CREDENTIAL = new RegExp(
   `${TOKEN}|${HEADER}${KEY_BODY}{64,${MAX_KEY_LENGTH}}-----END[A-Z ]{0,40}-----`,
   "g",
 );
-/** Finds nothing in most texts, and does so many times faster than `CREDENTIAL`. */
+/** A quick check to run before `CREDENTIAL`. It rules out most texts many times faster. */
 export const CREDENTIAL_PREFIX = new RegExp(anyOf([...PREFIXES, "-----BEGIN "]));
 
 export function containsCredential(text: string): boolean {
@@ -60,9 +63,9 @@ export function containsCredential(text: string): boolean {
 
 let unfinished: RegExp | undefined;
 
-/** Where a credential may have begun that more text would go on with, or else the text's length. */
+/** Returns the offset of a credential that the next chunk might complete, or the text's length if there is none. */
 export function unfinishedCredentialAt(text: string, from: number): number {
-  // Most output ends in a new line, which only a private key goes past.
+  // Most output ends in a newline, and only a private key continues past one.
   if (text.endsWith("\n") && !text.includes("-----BEGIN ", from)) return text.length;
   const starts = (prefix: string): string[] => Array.from(prefix, (_, end) => prefix.slice(0, end + 1));
   unfinished ??= new RegExp(

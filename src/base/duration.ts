@@ -13,10 +13,10 @@ const UNITS: [spellings: RegExp, ms: number][] = [
 ];
 const PART = /(\d*\.\d+|\d+) *([a-z]+) */gy;
 
-/** Milliseconds, or text such as `30s`, `1h30m` and `2 days`. */
+/** A length of time: a number of milliseconds, or text such as `"30s"`, `"1h30m"` or `"2 days"`. */
 export type Duration = number | string;
 
-/** The duration in milliseconds, or undefined when it is not one. */
+/** Returns the duration in milliseconds, or undefined when it is not one. */
 export function parseDuration(duration: Duration): number | undefined {
   if (typeof duration === "number") return Number.isFinite(duration) && duration >= 0 ? Math.ceil(duration) : undefined;
   const text = String(duration).trim().toLowerCase();
@@ -29,7 +29,7 @@ export function parseDuration(duration: Duration): number | undefined {
   return text !== "" && rest === "" && Number.isFinite(total) ? Math.round(total) : undefined;
 }
 
-/** A duration for people, in at most two units: `850ms`, `4.2s`, `1h30m`. */
+/** Formats a duration for people, in at most two units: `850ms`, `4.2s`, `1h30m`. */
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)}ms`;
   if (ms < 59_950) return `${Math.round(ms / 100) / 10}s`;
@@ -41,7 +41,7 @@ export function formatDuration(ms: number): string {
   return pair(Math.floor(seconds / 3600), 24, "d", "h");
 }
 
-/** For a duration that a program gives. */
+/** Converts a duration to milliseconds, and throws `DURATION_INVALID` if it is not one. */
 export function toMs(duration: Duration): number {
   const ms = parseDuration(duration);
   if (ms !== undefined) return ms;

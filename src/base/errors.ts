@@ -4,18 +4,24 @@ export interface Problem {
   line: number;
   column: number;
   message: string;
-  /** How to mend it. */
+  /** How to fix the problem. */
   fix?: string;
 }
 
 export interface ErrorDetails {
-  /** What to do next, as a command where there is one. */
+  /** What the user should do next, as a command where there is one. */
   hint?: string;
   problems?: Problem[];
   cause?: unknown;
 }
 
-/** An error that Pawl expects and can explain. Programs may rely on its code. */
+/**
+ * An error that Pawl expects and can explain. Programs may rely on its `code`; the `message` and the `hint` are for
+ * people.
+ *
+ * @example
+ * if (error instanceof PawlError) console.error(error.code, error.message, error.hint);
+ */
 export class PawlError extends Error {
   override name = "PawlError";
   readonly code: string;
@@ -32,7 +38,10 @@ export class PawlError extends Error {
 
 type ErrorClass = abstract new (...given: never[]) => Error;
 
-/** Lets `instanceof` know these errors when another copy of Pawl made them, as the command does for a user's module. */
+/**
+ * Makes `instanceof` recognize these errors when another copy of Pawl created them. The CLI and a user's module each
+ * have their own copy.
+ */
 export function brand(classes: Record<string, ErrorClass>): void {
   for (const [name, type] of Object.entries(classes)) {
     const mark = Symbol.for(`pawl.${name}`);
@@ -47,14 +56,14 @@ export function brand(classes: Record<string, ErrorClass>): void {
 
 brand({ PawlError });
 
-/** For `catch`: passes over one kind of error, and throws the rest. */
+/** Returns a `catch` handler that ignores errors with this code and rethrows all others. */
 export function except(code: string): (error: unknown) => undefined {
   return (error) => {
     if (!(error instanceof PawlError) || error.code !== code) throw error;
   };
 }
 
-/** An error as programs are given it. */
+/** An error as plain data, for JSON replies. */
 export type SerializedError = Pick<PawlError, "code" | "message" | "hint" | "problems">;
 
 export function serializeError(thrown: unknown): SerializedError {

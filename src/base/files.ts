@@ -15,7 +15,7 @@ import { basename, dirname, join } from "node:path";
 const MAY_BE_MISSING = { throwIfNoEntry: false } as const;
 const CHUNK_BYTES = 65_536;
 
-/** Nothing for a path that cannot be reached, whatever the reason. */
+/** Returns undefined if the path cannot be reached, whatever the reason. */
 export function statOf(path: string): Stats | undefined {
   try {
     return statSync(path, MAY_BE_MISSING);
@@ -24,7 +24,7 @@ export function statOf(path: string): Stats | undefined {
   }
 }
 
-/** The text of a file or a pipe. Reading stops at the limit, with a RangeError. A TypeError means that it is not UTF-8. */
+/** Reads a file or a pipe as text. Throws a RangeError past the limit, and a TypeError if the content is not UTF-8. */
 export function readUtf8(path: string, maxBytes: number): string {
   const file = openSync(path, "r");
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
@@ -44,8 +44,8 @@ export function readUtf8(path: string, maxBytes: number): string {
 }
 
 /**
- * A reader finds the old content or the new, and never a part. With `flush` that holds after a power cut too. Without
- * a `mode`, the file keeps the one that it has.
+ * Replaces a file atomically, so a reader sees the old content or the new. With `flush`, that also holds after a power
+ * cut. Without `mode`, the file keeps its current mode.
  */
 export function replaceFile(
   path: string,

@@ -16,8 +16,8 @@ function sortKeys(_key: string, value: unknown): unknown {
 }
 
 /**
- * JSON in which equal values have equal text, whatever the order of their keys. A member for which `keepsOrder` holds is
- * written as it is, with all that it contains.
+ * Serializes a value with sorted keys, so that equal values have equal text. A member for which `keepsOrder` returns
+ * true is left unsorted, with all that it contains.
  */
 export function canonicalJson(
   value: unknown,
@@ -28,7 +28,7 @@ export function canonicalJson(
   return JSON.stringify(value, function (this: Record<string, unknown>, key, member) {
     if (typeof member !== "object" || member === null) return member;
     if (!unsorted.has(this) && !keepsOrder(this, key)) return sortKeys(key, member);
-    // A copy is marked, since another place may share the object and is to be sorted.
+    // Mark a copy, because the same object may also appear somewhere that must be sorted.
     const copy = Array.isArray(member) ? [...member] : { ...member };
     unsorted.add(copy);
     return copy;
@@ -39,23 +39,23 @@ export function sha256(content: string | Uint8Array): string {
   return hash("sha256", content);
 }
 
-/** 96 bits that stand for a value: short enough to store with every step. */
+/** Returns a 96-bit hash of a value, which is short enough to store with every step. */
 export function fingerprint(value: unknown): string {
   return hash("sha256", canonicalJson(value), "base64url").slice(0, 16);
 }
 
-/** A value as commands and routes see it: a string as it is, anything else as JSON. */
+/** Converts a value to the text that commands and routes see: a string is unchanged, and anything else becomes JSON. */
 export function asText(value: Json): string {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
 
-/** Whether an integer would be printed with other digits, once it has been read as a double. */
+/** Returns whether an integer would be printed with other digits, once it has been read as a double. */
 function losesDigits(integer: string): boolean {
   const [printed = ""] = Number(integer).toExponential().split("e");
   return printed.replace(".", "").padEnd(integer.length, "0") !== integer;
 }
 
-/** The first integer in a JSON text that parsing would round, as it would a 64-bit id. */
+/** Returns the first integer in a JSON text that parsing would round, as it would a 64-bit id. */
 function roundedInteger(text: string): string | undefined {
   if (!/\d{16}/.test(text)) return undefined;
   let inString = false;
@@ -66,7 +66,7 @@ function roundedInteger(text: string): string | undefined {
   return undefined;
 }
 
-/** `JSON.parse`, which throws a RangeError where that would round an integer. */
+/** Works like `JSON.parse`, but throws a RangeError instead of rounding a large integer. */
 export function parseExact(text: string): Json {
   const value = JSON.parse(text);
   const rounded = roundedInteger(text);

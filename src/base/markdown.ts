@@ -1,4 +1,4 @@
-// Puts text that Pawl did not write into GitHub's Markdown so that it stays text: no link, image, HTML or mention.
+// Escapes untrusted text for GitHub's Markdown, so that it cannot form a link, an image, HTML or a mention.
 
 /** GitHub finds mentions and references after it has undone escapes, so only an invisible character stops them. */
 const WORD_JOINER = "&#8288;";
@@ -18,7 +18,7 @@ function oneLine(text: string): string {
   return text.replace(CONTROLS, "").replace(/\s+/g, " ").trim();
 }
 
-/** One line of plain text, which may stand in a table's cell. */
+/** Escapes text as a single line, which is safe in a table cell. */
 export function plain(text: string): string {
   return escaped(oneLine(text));
 }
@@ -28,7 +28,7 @@ export function code(text: string): string {
   return `${ticks}${text.includes("`") ? ` ${oneLine(text)} ` : oneLine(text)}${ticks}`;
 }
 
-/** Paragraphs in which only `code spans` keep their meaning. */
+/** Escapes paragraphs, so that only `code spans` keep their meaning. */
 export function prose(text: string): string {
   const line = (given: string): string =>
     oneLine(given)
@@ -43,7 +43,7 @@ export function fenced(text: string): string {
   return `${fence}text\n${text.replace(CONTROLS, "").trimEnd()}\n${fence}`;
 }
 
-/** The end of a long text, which is where a log says what went wrong. */
+/** Returns the end of a long text, which is where a log says what went wrong. */
 export function lastOf(text: string, length: number): string {
   return text.length <= length ? text : `…${text.slice(-length).replace(/^\p{Surrogate}/u, "")}`;
 }

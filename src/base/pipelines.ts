@@ -1,6 +1,7 @@
-// In `sh` a pipeline has the status of its last command, so `npm test | tee log` would pass whatever the tests do. `pipefail`
-// is no cure: not every `sh` has it, and it would make `! git diff | grep -q FIXME` pass when grep stops reading early. So
-// only the pipelines that end in programs which merely pass their input on are rewritten, to fail when any part does.
+// In `sh` a pipeline has the status of its last command, so `npm test | tee log` would pass whatever the tests do.
+// `pipefail` does not solve this: not every `sh` has it, and it would make `! git diff | grep -q FIXME` pass when grep
+// stops reading early. So Pawl rewrites only the pipelines that end in `tee`, `tail` or `cat`, to fail when any part
+// does.
 import { type Pipeline, pipelinesIn } from "./shell-syntax.ts";
 
 const FILTERS = ["tee", "tail", "cat"];
@@ -8,7 +9,7 @@ const MAY_END_IN_FILTER = /\|[^|]*\b(tee|tail|cat)\b/;
 
 type Insertion = [at: number, text: string];
 
-/** Two descriptors that the script does not use itself. */
+/** Returns two descriptors that the script does not use itself. */
 function spareDescriptors(script: string): [status: number, output: number] {
   const isUsed = (number: number): boolean => new RegExp(`(?<!\\w)${number}[<>]|[<>]&${number}`).test(script);
   const [status, output] = [9, 8, 7, 6, 5, 4, 3].filter((number) => !isUsed(number));
@@ -16,7 +17,10 @@ function spareDescriptors(script: string): [status: number, output: number] {
   return [status, output];
 }
 
-/** Each part writes its status to a pipe of its own, whose reader is last and so gives the status of the whole. */
+/**
+ * Returns the insertions that make a pipeline fail when any part does. Each part writes its status to a spare
+ * descriptor, and a final reader exits with the last failure among them.
+ */
 function guard(commands: Pipeline, [status, output]: [number, number]): Insertion[] {
   const firstFilter = commands.findLastIndex(({ program }, index) => index === 0 || !FILTERS.includes(program)) + 1;
   const [first, before] = [commands[0], commands[firstFilter - 1]];
@@ -34,7 +38,10 @@ function guard(commands: Pipeline, [status, output]: [number, number]): Insertio
   ]);
 }
 
-/** The script, in which a failing command is no longer hidden by `tee`, `tail` or `cat`. It throws a SyntaxError if that cannot be. */
+/**
+ * Rewrites a script so that `tee`, `tail` and `cat` no longer hide a failing command. Throws a SyntaxError if it
+ * cannot.
+ */
 export function propagateFailures(script: string): string {
   if (!MAY_END_IN_FILTER.test(script)) return script;
   const descriptors = spareDescriptors(script);
@@ -47,14 +54,17 @@ export function propagateFailures(script: string): string {
   return result + script.slice(copied);
 }
 
-/** The script of a shell string that runs under a shell without `pipefail`. */
+/** Returns the script of a command that runs under a shell without `pipefail`, and undefined for any other command. */
 export function plainShellScript([shell = "", ...rest]: string[]): string | undefined {
   return ["sh", "dash"].includes(shell) && rest.length === 3 && rest[0] === "-e" && rest[1] === "-c"
     ? rest[2]
     : undefined;
 }
 
-/** What to start for a command. A script that cannot be rewritten was refused when it was frozen, unless that was long ago. */
+/**
+ * Returns the argv to start for a command. A script that cannot be rewritten runs unchanged; only an old plan can hold
+ * one, because freezing now refuses it.
+ */
 export function withFailuresPropagated(argv: string[]): string[] {
   const script = plainShellScript(argv);
   try {

@@ -1,9 +1,9 @@
 import { platform } from "./platform/index.ts";
 
-/** Names one process for all time. A pid alone is not enough, because pids are used again. */
+/** Identifies a process uniquely. A pid alone is not enough, because pids are reused. */
 export interface ProcessId {
   pid: number;
-  /** Missing when the system would not tell. The pid must then do. */
+  /** The start time. If the system does not report it, only the pid is compared. */
   started?: string;
 }
 
@@ -15,7 +15,10 @@ function exists(pid: number): boolean {
   }
 }
 
-/** A look that fails, as it does when descriptors run out, must not pass for a death: the work would start twice. */
+/**
+ * Inspecting can fail, for example when descriptors run out. That must not count as the process's death, or its work
+ * would start twice.
+ */
 function inspect(pid: number): { started?: string; state?: string } | undefined {
   try {
     const seen = platform.inspect(pid);
@@ -25,25 +28,25 @@ function inspect(pid: number): { started?: string; state?: string } | undefined 
   }
 }
 
-/** The live process that has this pid, if there is one. */
+/** Returns the live process that has this pid, if there is one. */
 export function identify(pid: number): ProcessId | undefined {
   const seen = inspect(pid);
   return seen && { pid, started: seen.started };
 }
 
-/** `stopped` is by a signal or a debugger. One that has ended and is not yet reaped is gone. */
+/** `stopped` means paused by a signal or a debugger. A zombie process counts as gone. */
 export function stateOf({ pid, started }: ProcessId): "alive" | "stopped" | "gone" {
   const seen = inspect(pid);
   if (!seen || (started && seen.started && seen.started !== started)) return "gone";
   return seen.state?.toUpperCase() === "T" ? "stopped" : "alive";
 }
 
-/** A stopped process is alive. */
+/** A stopped process counts as alive. */
 export function isAlive(id: ProcessId): boolean {
   return stateOf(id) !== "gone";
 }
 
-/** Equal for two processes that can each tell whether the other lives. */
+/** Returns this machine's name. Two processes with the same machine name can check whether the other is alive. */
 export function machineName(): string {
   return platform.machine();
 }

@@ -8,20 +8,25 @@ type Part = ReturnType<typeof dereference>[string];
 
 const MAX_ERRORS = 10;
 const MAX_MESSAGE_LENGTH = 200;
-// Listing every miss in a large value would cost far more than the value itself.
+// A larger value gets only its first error, because listing them all would cost far more than the value itself.
 const MAX_LISTED_VALUE_LENGTH = 65_536;
-// These only announce the errors that follow them.
+// An error under one of these keywords only introduces the more specific errors after it.
 const PARENT_KEYWORDS =
   /^(\$ref|\$dynamicRef|allOf|if|(pattern|additional|unevaluated)?properties|(prefix|unevaluated)?items)$/i;
 
-/** Of processor time, for one value. A large value gets more, at this many characters a millisecond. */
+/**
+ * The processor time allowed for validating one value. A large value gets one more millisecond per `CHARACTERS_PER_MS`.
+ */
 const TIME_LIMIT_MS = 500;
 const CHARACTERS_PER_MS = 1000;
 
 const validators = new WeakMap<JsonObject, { first: Validator; every: Validator; hasPatterns: boolean }>();
 let timed: { script: Script; context: { check?: () => unknown } } | undefined;
 
-/** A regular expression that backtracks keeps timers and signals from being heard. Only a script's timeout can end it. */
+/**
+ * Runs `check` with a time limit. A backtracking regular expression blocks timers and signals, so only a `vm` timeout
+ * can stop it.
+ */
 function withinTime<Result>(ms: number, check: () => Result): Result {
   timed ??= { script: new Script("check()"), context: createContext({}) };
   for (;;) {
@@ -31,7 +36,7 @@ function withinTime<Result>(ms: number, check: () => Result): Result {
       return timed.script.runInContext(timed.context, { timeout: ms });
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
-      // Time in which the machine slept, or ran other programs, says nothing about the pattern.
+      // Try again if the time went to sleep or to other programs, since the pattern was not at fault.
       if (process.cpuUsage(before).user / 1000 < ms / 10) continue;
       throw new Error(`a pattern took more than ${ms} ms on it. Rewrite any repetition inside another, as in (a+)+`);
     } finally {
@@ -40,7 +45,7 @@ function withinTime<Result>(ms: number, check: () => Result): Result {
   }
 }
 
-/** The library marks up the schema that it is given, so it gets a copy in which no two places share an object. */
+/** The validator annotates the schema that it is given, so it gets a deep copy with no shared objects. */
 function copyOf(schema: JsonObject): JsonObject {
   return JSON.parse(JSON.stringify(schema));
 }
@@ -77,7 +82,10 @@ function describe({ instanceLocation, keyword, error }: OutputUnit): string {
   return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH)}…` : message;
 }
 
-/** The first few ways in which a value misses a JSON Schema (2020-12), each with its path. Empty when it fits. */
+/**
+ * Validates a value against a JSON Schema (2020-12). Returns the first few errors, each with its path, or an empty
+ * list.
+ */
 export function schemaErrors(schema: Schema, value: Json): string[] {
   if (typeof schema === "boolean") return schema ? [] : ["$: is not allowed"];
   try {
@@ -89,7 +97,7 @@ export function schemaErrors(schema: Schema, value: Json): string[] {
   }
 }
 
-/** The `$ref`s and `$dynamicRef`s that lead nowhere in the schema itself. Throws when its ids are malformed. */
+/** Returns the `$ref`s and `$dynamicRef`s that lead nowhere in the schema itself. Throws when its ids are malformed. */
 export function danglingRefs(schema: JsonObject): string[] {
   const lookup = dereference(copyOf(schema));
   const dangling = new Set<string>();
@@ -103,7 +111,10 @@ export function danglingRefs(schema: JsonObject): string[] {
   return [...dangling];
 }
 
-/** The most parts of the schema that one value is checked against. References multiply them, and a circle never ends. */
+/**
+ * Returns the largest number of subschemas that one value is checked against. References multiply that number, and a
+ * cycle makes it infinite.
+ */
 export function maxChecksPerValue(schema: JsonObject): number {
   const lookup = dereference(copyOf(schema));
   const counts = new Map<Part, number>();

@@ -5,7 +5,7 @@ interface Waiter {
   admit(): void;
 }
 
-/** Lets a fixed number of holders in at once. The rest wait in order of arrival. */
+/** Admits a fixed number of holders at once. The rest wait in order of arrival. */
 export class Semaphore {
   #free: number;
   #arrivals = 0;
@@ -19,7 +19,7 @@ export class Semaphore {
     return this.#free;
   }
 
-  /** Takes as many of these places as are free now, and gives that number. */
+  /** Takes up to `atMost` of the permits that are free now, and returns how many it took. */
   tryAcquire(atMost: number): number {
     const count = Math.min(atMost, this.#free);
     this.#free -= count;

@@ -10,7 +10,7 @@ const RESERVED = /(?:[{}!]|if|then|elif|else|fi|while|until|for|do|done|case|in|
 const WORD_END = /[ \t\n;&|()<>]/;
 const SEPARATORS = [";", "&", "&&", "||", "\n", "!", "then", "elif", "else", "do"];
 const CLOSERS: Record<string, string> = { "(": ")", "{": "}", if: "fi", while: "done", until: "done" };
-/** Words that stand before a command's program. */
+/** Matches the words that may come before a command's program. */
 const PREFIX = /^(\w+=.*|command|sudo|env|exec)$/s;
 const MAX_NESTING = 200;
 
@@ -28,7 +28,7 @@ class Reader {
     this.#suspect = suspect;
   }
 
-  /** Reads commands up to one of these tokens, and gives it. The empty one is the end of the text. */
+  /** Reads commands up to one of these tokens, and returns that token. The empty token is the end of the text. */
   list(...closers: string[]): string {
     if (++this.#depth > MAX_NESTING) throw new SyntaxError("it nests too deeply");
     for (let token = this.#peek(); ; token = this.#peek()) {
@@ -47,7 +47,7 @@ class Reader {
     return pattern.exec(this.#text);
   }
 
-  /** Skips blanks and a comment, and gives the operator or the reserved word that follows, if one does. */
+  /** Skips blanks and a comment, and returns the operator or reserved word that follows, if any. */
   #peek(): string | undefined {
     this.#at += this.#match(BLANKS)?.[0].length ?? 0;
     return this.#at >= this.#text.length ? "" : (this.#match(OPERATOR) ?? this.#match(RESERVED))?.[0];
@@ -95,7 +95,7 @@ class Reader {
       end = this.#at;
     }
     if (words.length === 1 && this.#peek() === "(") {
-      // It defines a function.
+      // This is a function definition.
       this.#take("(");
       this.#expect(")");
       this.#skipLines();
@@ -148,7 +148,7 @@ class Reader {
     return this.#text.slice(start, this.#at);
   }
 
-  /** One character, or one quotation or expansion. */
+  /** Reads one character, quotation or expansion. */
   #piece(isQuoted: boolean): void {
     const [opener = ""] = this.#match(/\$\(\(|\$[({]|\\?[\s\S]/y) ?? [];
     if (opener === "") throw new SyntaxError("a quotation or a bracket in it is never closed");
@@ -182,8 +182,8 @@ class Reader {
 }
 
 /**
- * Throws a SyntaxError, whose message is a clause that says why, for a script that it cannot read. What stands in backticks
- * is not read, so that is an error too if it matches `suspect`.
+ * Finds the pipelines in a script. If it cannot parse the script, it throws a SyntaxError whose message is a clause
+ * that says why. Text in backticks is not parsed, so it is an error too if it matches `suspect`.
  */
 export function pipelinesIn(script: string, suspect: RegExp): Pipeline[] {
   const reader = new Reader(script, suspect);

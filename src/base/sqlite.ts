@@ -12,7 +12,10 @@ interface SqliteStatement {
   safeIntegers?(on: boolean): unknown;
 }
 
-/** What Pawl uses of `node:sqlite`, better-sqlite3 and `bun:sqlite`. Each has one of every optional pair. */
+/**
+ * The part of `node:sqlite`, better-sqlite3 and `bun:sqlite` that Pawl uses. Each library has one member of every
+ * optional pair.
+ */
 export interface SqliteDatabase {
   readonly isTransaction?: boolean;
   readonly inTransaction?: boolean;
@@ -27,27 +30,33 @@ const BUSY_TIMEOUT_MS = 30_000;
 
 const RUN_DATABASES = Symbol.for("pawl.runDatabases");
 
-/** The paths of the files in which this process keeps runs. It is global because a worker's module has its own copy of Pawl. */
+/**
+ * Returns the paths of the databases in which this process stores runs. The set is global because a worker's module has
+ * its own copy of Pawl.
+ */
 export function runDatabases(): Set<string> {
   const shared = globalThis as { [RUN_DATABASES]?: Set<string> };
   shared[RUN_DATABASES] ??= new Set();
   return shared[RUN_DATABASES];
 }
 
-/** Makes a database's file and folder for their owner alone. SQLite gives its other files the mode of this one. */
+/**
+ * Creates a database's file and folder so that only their owner can read them. SQLite gives its other files the same
+ * mode.
+ */
 export function createPrivately(path: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   createFile(path);
 }
 
 function createFile(path: string): void {
-  // To close a file that exists would drop this process's locks on it.
+  // An existing file is not opened, because closing it would drop this process's locks on it.
   if (!existsSync(path)) closeSync(openSync(path, "a", 0o600));
 }
 
 /**
- * Opens a database in which a commit survives a power cut. A new one is for its owner alone. The journal mode is stored
- * in the file, so one that is another program's is opened with `keepsJournalMode`.
+ * Opens a database in which a commit survives a power cut. Only the owner can read a new one. The journal mode is
+ * stored in the file, so pass `keepsJournalMode` for another program's database.
  */
 export function openSqlite(path: string, { keepsJournalMode = false } = {}): SqliteDatabase {
   // Node 22 has the module too, but prints a warning whenever it is loaded.
@@ -61,11 +70,12 @@ export function openSqlite(path: string, { keepsJournalMode = false } = {}): Sql
   const database = new DatabaseSync(path);
   try {
     database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
-    // Only macOS needs this, and heeds it: its plain sync stops at the drive's cache.
+    // Only macOS needs and honours this setting: its plain fsync stops at the drive's cache.
     database.exec("PRAGMA fullfsync = ON");
-    // A log that is still growing costs the file system a commit of its own at each sync. A short one is soon reused.
+    // Keep the write-ahead log short, so that it is soon reused. While it grows, each sync also costs a file system
+    // commit.
     database.exec("PRAGMA wal_autocheckpoint = 150");
-    // This can fail without waiting for the busy timeout, when several processes meet a new file.
+    // This can fail without waiting for the busy timeout when several processes open a new file at once.
     if (!keepsJournalMode) whenUnlocked(() => database.exec("PRAGMA journal_mode = WAL"));
   } catch (error) {
     database.close();
@@ -74,12 +84,15 @@ export function openSqlite(path: string, { keepsJournalMode = false } = {}): Sql
   return database;
 }
 
-/** Whether another connection holds the lock that was needed. Only SQLite's own message is passed on by every library. */
+/**
+ * Returns whether another connection holds a lock that was needed. It tests the message, because only that is the same
+ * in every library.
+ */
 export function isBusy(error: unknown): boolean {
   return messageOf(error) === "database is locked";
 }
 
-/** Does what the busy timeout would. */
+/** Retries a statement while the database is locked, for the cases in which SQLite ignores its busy timeout. */
 export function whenUnlocked<Result>(statement: () => Result): Result {
   const deadline = Date.now() + BUSY_TIMEOUT_MS;
   for (;;) {

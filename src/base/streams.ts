@@ -1,4 +1,4 @@
-/** All that a stream holds. Reading stops past the limit, with the error that `tooLarge` gives. */
+/** Reads a whole stream. Past the limit, it stops and throws the error that `tooLarge` returns. */
 export async function readAtMost(
   stream: AsyncIterable<Uint8Array>,
   maxBytes: number,

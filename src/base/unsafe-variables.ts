@@ -1,4 +1,7 @@
-/** Variables that choose which code a harmless-looking command runs, or where an agent sends its key. */
+/**
+ * Matches the names of variables that choose which code a harmless-looking command runs, or where an agent sends its
+ * key.
+ */
 export const UNSAFE_VARIABLE = new RegExp(
   `^(${[
     "(LD|DYLD|XDG|BASH_FUNC|NPM_CONFIG|GIT_CONFIG)_.*|PAWL_(HOME|CONFIG|DATABASE_URL)|PATH|HOME|GCONV_PATH",

@@ -1,7 +1,7 @@
 import type { Bundle, Roots } from "./bundles.ts";
 import { addedBundles } from "./share/added.ts";
 
-/** In the order in which a ref without a bundle is looked up. */
+/** Returns the bundles in the order in which a ref without a bundle name is looked up. */
 export function bundlesIn(roots: Roots): Bundle[] {
   return [
     { name: "project", root: roots.project, origin: "project" },

@@ -1,4 +1,4 @@
-/** The folders from which a caller's bundles follow. All are absolute. */
+/** The absolute folders that determine which bundles a caller has. */
 export interface Roots {
   /** The top of the project. */
   project: string;

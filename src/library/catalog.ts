@@ -13,9 +13,9 @@ import { scan } from "./scan.ts";
 import { missingBundles } from "./share/added.ts";
 
 export interface Asset {
-  /** `bundle//folder/name`: the form to store. */
+  /** The full ref, `bundle//folder/name`. This is the form to store. */
   ref: string;
-  /** `folder/name` */
+  /** The ref without its bundle: `folder/name`. */
   id: string;
   bundle: Bundle;
   type: AssetType;
@@ -26,7 +26,9 @@ export interface Asset {
 const MAX_SUGGESTED = 3;
 const MAX_COMPARED_LENGTH = 100;
 
-/** Turns refs into assets. It reads folders and no index, and each bundle only when a ref gets that far. */
+/**
+ * Resolves refs to assets. It reads folders and not the search index, and scans a bundle only when a lookup reaches it.
+ */
 export class Catalog {
   readonly bundles: Bundle[];
   readonly roots: Roots;
@@ -50,15 +52,15 @@ export class Catalog {
     });
   }
 
-  /** The bundle whose folder most closely holds a real path. */
+  /** Returns the bundle whose folder most closely holds a real path. */
   bundleOf(path: string): Bundle | undefined {
     const rooted = this.bundles.map((bundle) => ({ bundle, root: resolved(bundle.root) }));
     return rooted.filter(({ root }) => isWithin(path, root)).sort((a, b) => b.root.length - a.root.length)[0]?.bundle;
   }
 
   /**
-   * A heading in the ref is ignored. A ref without a bundle is looked up in `first` before the others, and is refused
-   * if it gets as far as a bundle that has yet to be fetched, since that may hold it.
+   * Finds the asset that a ref names, ignoring any heading. A ref without a bundle is looked up in `first` before the
+   * others. The lookup throws if it reaches a bundle that is not installed, since that bundle may hold the asset.
    */
   lookUp(ref: string, first?: Bundle): Asset | undefined {
     const { bundle: name, id } = parseRef(ref);
@@ -81,7 +83,7 @@ export class Catalog {
     return undefined;
   }
 
-  /** As `lookUp`, but a miss is a `NOT_FOUND` error that names the nearest refs. */
+  /** Works like `lookUp`, but throws a `NOT_FOUND` error that suggests the nearest refs. */
   find(ref: string, first?: Bundle): Asset {
     const asset = this.lookUp(ref, first);
     if (asset) return asset;
@@ -92,7 +94,7 @@ export class Catalog {
     });
   }
 
-  /** What to say of a miss while some bundle has yet to be fetched, or has lost its folder. */
+  /** Returns the hint for a failed lookup, if some bundle is not installed or its folder is gone. */
   fetchHint(): string | undefined {
     const names = missingBundles(this.roots);
     if (names.length > 0) return `Fetch ${names.join(", ")} with: pawl install`;
@@ -131,7 +133,9 @@ export class Catalog {
   }
 }
 
-/** The other files in a skill's folder, by their paths from it. Hidden files and links that leave it are left out. */
+/**
+ * Lists the other files in a skill's folder, relative to it. Hidden files and links that lead outside it are left out.
+ */
 export function filesOf({ type, path }: Asset): { files: string[]; leftOut: string[] } {
   const [files, leftOut]: [string[], string[]] = [[], []];
   const top = dirname(path);

@@ -1,5 +1,5 @@
-// The file format of the search index and the embedding model: a record whose typed arrays are used where they lie in
-// the file's buffer. `v8.deserialize` alone would copy them, and they are most of tens of megabytes.
+// The file format of the search index and the embedding model. Typed arrays are used in place in the file's buffer,
+// because `v8.deserialize` would copy them, and they take tens of megabytes.
 import { readFileSync } from "node:fs";
 import { deserialize, serialize } from "node:v8";
 import { crc32 } from "node:zlib";

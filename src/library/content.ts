@@ -6,9 +6,9 @@ import { typeOf } from "./refs.ts";
 export interface Content {
   name: string;
   description: string;
-  /** What else its author gave for finding it. */
+  /** The other search terms that the author gave, such as tags. */
   keywords: string;
-  /** The text less its frontmatter. */
+  /** The text without its frontmatter. */
   body: string;
 }
 
@@ -18,12 +18,12 @@ export const MAX_DESCRIPTION_LENGTH = 1024;
 const MAX_SUMMARY_LENGTH = 200;
 const BYTES_PER_TOKEN = 4;
 
-/** An estimate: every model counts in its own way. */
+/** This is only an estimate, because every model counts tokens differently. */
 export function tokensIn(bytes: number): number {
   return Math.ceil(bytes / BYTES_PER_TOKEN);
 }
 
-/** Up to `max` bytes of a file, with plain line ends, and the size of all of it. */
+/** Reads up to `max` bytes of a file and normalizes its line ends. `size` is the size of the whole file. */
 export function readStart(path: string, max: number): { text: string; size: number } {
   const file = openSync(path, "r");
   try {
@@ -42,7 +42,9 @@ function shorten(text: string, max: number): string {
   return text.length > max ? `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }
 
-/** For an asset with no description: a script's first comment, or the first line of prose, or else the title. */
+/**
+ * Makes a description for an asset that has none, from a script's first comment, the first line of prose, or the title.
+ */
 function summaryOf(body: string, isScript: boolean): string {
   const start = body.slice(0, 20 * MAX_SUMMARY_LENGTH);
   const line = isScript
@@ -51,7 +53,7 @@ function summaryOf(body: string, isScript: boolean): string {
   return shorten(line?.[1]?.trim() ?? "", MAX_SUMMARY_LENGTH);
 }
 
-/** What an asset's text says of it. Any text gives an answer. */
+/** Extracts an asset's name, description and keywords from its text. It accepts any text. */
 export function contentOf(id: string, text: string): Content {
   const type = typeOf(id);
   const isMarkdown = type !== "script" && type !== "task";

@@ -1,9 +1,9 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY, formatPatch } from "diff";
 
-/** The shortest diff takes time that grows with the square of this. */
+/** Finding the shortest diff takes time that is quadratic in the number of edits. */
 const MAX_EDITS = 2000;
 
-/** A unified diff. Of texts with little in common, it takes out all of one and puts in all of the other. */
+/** Returns a unified diff. If the texts have little in common, it removes all of one and adds all of the other. */
 export function diffOf(file: string, before: string, after: string): string {
   const [oldFileName, newFileName] = [`a/${file}`, `b/${file}`];
   const options = { context: 3, maxEditLength: MAX_EDITS, headerOptions: FILE_HEADERS_ONLY };

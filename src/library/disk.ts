@@ -1,4 +1,4 @@
-// A bundle is other people's files, which change while they are read. What cannot be read counts as not there.
+// A bundle's files may change while Pawl reads them, so anything that cannot be read is treated as missing.
 import { type Dirent, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, sep } from "node:path";
 import { replaceFile } from "../base/files.ts";
@@ -15,12 +15,12 @@ export function realPathOf(path: string): string | undefined {
   return orUndefined(() => realpathSync.native(path));
 }
 
-/** The real path, or the one given if it leads nowhere. */
+/** Returns the real path, or the given path if it does not exist. */
 export function resolved(path: string): string {
   return realPathOf(path) ?? path;
 }
 
-/** In the order of their names. */
+/** Lists a folder's entries, sorted by name. */
 export function entriesOf(folder: string): Dirent[] {
   return (
     orUndefined(() => readdirSync(folder, { withFileTypes: true }))?.sort((a, b) => (a.name < b.name ? -1 : 1)) ?? []
@@ -31,7 +31,7 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
-/** Writes a file that is the user's, whole or not at all. Its mode, and a link that leads to it, stay. */
+/** Writes one of the user's files atomically. It keeps the file's mode, and writes through a link. */
 export function saveFile(given: string, content: string | Uint8Array): void {
   const path = resolved(given);
   mkdirSync(dirname(path), { recursive: true });

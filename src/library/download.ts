@@ -1,4 +1,4 @@
-// This is not `fetch`, which knows no proxy.
+// This module does not use `fetch`, because that ignores proxy settings.
 import { get as getHttp, type IncomingMessage, type RequestOptions } from "node:http";
 import { get as getHttps } from "node:https";
 import { pipeline } from "node:stream";
@@ -17,21 +17,22 @@ function request(url: URL, signal: AbortSignal | undefined): Promise<IncomingMes
   const agent = proxy ? new ProxyAgent(proxy) : undefined;
   const options: RequestOptions = { agent, signal, timeout: SILENCE_MS, headers: { "user-agent": "pawl" } };
   return new Promise((resolve, reject) => {
-    // A request that still waits for its tunnel does not hear the signal.
+    // A request that is still waiting for its proxy tunnel ignores the signal, so reject here too.
     signal?.addEventListener("abort", () => reject(signal.reason));
     const sent = get(url, options, resolve).on("error", reject);
     sent.on("timeout", () => sent.destroy(new Error("the server stopped answering")));
   });
 }
 
-/** The body of a URL, through the proxy that `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` choose for each redirect. */
+/** Returns the body of a URL. `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` choose the proxy anew for each redirect. */
 export async function download(location: string, signal?: AbortSignal): Promise<AsyncIterable<Buffer>> {
   let url = new URL(location);
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const response = await request(url, signal);
     const { statusCode = 0, headers } = response;
     if (statusCode >= 200 && statusCode < 300) {
-      // Some servers label every .tgz so. A pin is the hash of the decoded bytes, and the reader sees any error.
+      // Some servers mark every .tgz as gzip-encoded. A pin is the hash of the decoded bytes. Errors reach the caller
+      // through the stream.
       return headers["content-encoding"] === "gzip" ? pipeline(response, createGunzip(), () => {}) : response;
     }
     response.destroy();

@@ -11,7 +11,7 @@ const TABLES = `
     id TEXT PRIMARY KEY, scope TEXT NOT NULL, ref TEXT NOT NULL, path TEXT NOT NULL, status TEXT NOT NULL,
     summary TEXT NOT NULL, texts TEXT NOT NULL, createdAt TEXT NOT NULL)`;
 
-/** Runs `work` in a transaction on this user's record of feedback and proposals. No other process is in one meanwhile. */
+/** Runs `work` in an exclusive transaction on the user's database of feedback and proposals. */
 export function withFeedbackDb<T>({ state }: Roots, work: (db: SqliteDatabase) => T): T {
   const path = join(state, "feedback.db");
   createPrivately(path);
@@ -22,7 +22,7 @@ export function withFeedbackDb<T>({ state }: Roots, work: (db: SqliteDatabase) =
     db.exec("COMMIT");
     return result;
   } finally {
-    // Closing alone would keep the lock until the last statement is collected.
+    // Roll back explicitly, because closing would keep the lock until the last statement is garbage-collected.
     if (db.isTransaction) db.exec("ROLLBACK");
     db.close();
   }

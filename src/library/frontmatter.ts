@@ -6,7 +6,7 @@ import { orUndefined } from "./disk.ts";
 export interface Parts {
   /** The lines between the two `---`. */
   head: string[];
-  /** The number of the first of them in the file. */
+  /** The line number in the file of the first line of `head`. */
   headLine: number;
   body: string;
   problem?: "missing" | "unclosed";
@@ -17,14 +17,15 @@ const CLOSING = /^(---+|\.\.\.)[ \t]*$/;
 const KEY = /^["']?([\w-]+)["']?[ \t]*:(.*)$/s;
 const CONTINUES_YAML = /^([\s#}\]]|- |$)/;
 
-/** The text has no byte order mark, and its lines end in `\n`. */
+/** Splits a text into frontmatter and body. The text must have no byte order mark, and its lines must end in `\n`. */
 export function splitParts(text: string): Parts {
   const opening = OPENING.exec(text)?.[0];
   const none: Parts = { head: [], headLine: 1, body: text, problem: "missing" };
   if (!opening) return none;
   const headLine = opening.split("\n").length;
   const head: string[] = [];
-  // With no closing line, the keys end at the first gap. A `---` after some prose is only a rule.
+  // With no closing line, the keys end at the first blank line or heading. A `---` after prose is only a horizontal
+  // rule.
   let unclosed: Parts | undefined;
   const cutAt = (offset: number): Parts => ({
     head: [...head],
@@ -46,7 +47,7 @@ export function splitParts(text: string): Parts {
 }
 
 function textOf(value: unknown): string {
-  // Each item counts once, or aliases could repeat a long one without end.
+  // Duplicates are dropped, because YAML aliases could repeat a long item without limit.
   if (Array.isArray(value)) return [...new Set(value)].filter((item) => typeof item === "string").join(", ");
   return typeof value === "string" ? value : "";
 }
@@ -55,7 +56,10 @@ function readYaml(text: string): unknown {
   return orUndefined(() => load(text, { schema: FAILSAFE_SCHEMA }));
 }
 
-/** A plain value is taken as it was typed, `: ` and ` #` included. YAML gets what it alone can read. */
+/**
+ * A plain value is taken as it was typed, including `: ` and ` #`. Only quoted values, lists and block scalars are
+ * parsed as YAML.
+ */
 function readValue(lines: string[]): string {
   const typed = lines.join("\n").trim();
   const read = /^(["'[]|[|>][\d+-]*\s|- )/.test(typed) ? readYaml(`value: ${lines.join("\n")}`) : undefined;
@@ -63,14 +67,20 @@ function readValue(lines: string[]): string {
   return (value || typed.replace(/^[|>][+-]?(\s|$)/, "").replace(/^(["'])(.*)\1$/s, "$2")).replace(/\s+/g, " ").trim();
 }
 
-/** No key starts a line in JSON, or in YAML that is indented as a whole, so those are parsed. */
+/**
+ * Returns the frontmatter's keys. In JSON, or in YAML that is indented throughout, no key starts a line, so those are
+ * fully parsed.
+ */
 export function keysOf(head: string[]): string[] {
   const keys = head.flatMap((line) => KEY.exec(line)?.[1] ?? []);
   const whole = keys.length === 0 ? readYaml(head.join("\n")) : undefined;
   return isObject(whole) ? Object.keys(whole) : keys;
 }
 
-/** The values of the wanted keys, each as one line of text. Each key is read alone, so a bad one spoils no other. */
+/**
+ * Returns the values of the wanted keys, each as one line. Each key is parsed alone, so a malformed one does not affect
+ * the others.
+ */
 export function readFields(head: string[], wanted: readonly string[]): Map<string, string> {
   const entries = new Map<string, string[]>();
   let open: string[] = [];

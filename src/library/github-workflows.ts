@@ -9,10 +9,13 @@ import { keysOf, splitParts } from "./frontmatter.ts";
 const MAX_READ_BYTES = 64 * 1024;
 /** None of these is a key of Pawl's workflows. */
 const GITHUB_KEYS = ["on", "permissions", "tools", "network", "imports", "mcp-servers", "safe-inputs", "runs-on"];
-/** The fragments that such workflows import lie here, and need no frontmatter. */
+/** Matches the folder of the fragments that GitHub's workflows import, which need no frontmatter. */
 const FRAGMENT = /[/\\]workflows[/\\](.*[/\\])?shared[/\\]/;
 
-/** A file with `steps` and one stray key is more likely Pawl's with a mistake, which `check` should report. */
+/**
+ * A file with `steps` and one of GitHub's keys is more likely a Pawl workflow with a mistake, which `pawl check` should
+ * report.
+ */
 export function isGitHubWorkflow(path: string): boolean {
   const text = orUndefined(() => readStart(path, MAX_READ_BYTES).text) ?? "";
   const keys = keysOf(splitParts(text).head);
@@ -21,7 +24,7 @@ export function isGitHubWorkflow(path: string): boolean {
   return !keys.includes("steps") && (marks > 0 || FRAGMENT.test(path));
 }
 
-/** The id under which such a file is found as text. */
+/** Returns the id under which such a file is found as text. */
 export function asKnowledge(id: string): string {
   return `knowledge/${id}`;
 }

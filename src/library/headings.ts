@@ -4,14 +4,14 @@ import { quote, suggest } from "../plan/words.ts";
 export interface Section {
   /** What follows the `#` in a ref. */
   anchor: string;
-  /** From its heading to the next that is as high. */
+  /** The text from the heading to the next heading of the same or a higher level. */
   text: string;
 }
 
 const HEADING = /^ {0,3}(#{1,6})[ \t]+(.*)$/s;
 const FENCE = /^\s*(`{3,}(?=[^`]*$)|~{3,})(.*)$/s;
 
-/** As GitHub makes it, so that a link into a file and a ref agree. */
+/** Makes an anchor as GitHub does, so that a link into a file and a ref agree. */
 function anchorOf(title: string): string {
   const words = title.normalize().replace(/[^\p{L}\p{N}\p{M}\s_-]/gu, "");
   return words.trim().toLowerCase().replace(/\s/g, "-");
@@ -50,7 +50,7 @@ export function sectionsOf(body: string): Section[] {
   return sections;
 }
 
-/** The section that an anchor or a heading's own words name. */
+/** Returns the section that an anchor or a heading's own words name. */
 export function findSection(body: string, heading: string, ref: string): Section {
   const sections = sectionsOf(body);
   const loosely = (anchor: string): string => anchor.replace(/[-_]+/g, "-");

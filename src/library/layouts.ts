@@ -1,12 +1,12 @@
-// What the names in a bundle mean. Skills need no rule here: any folder with a SKILL.md is one.
+// Defines what the file and folder names in a bundle mean. Skills need no rule here: any folder with a SKILL.md is one.
 import type { Dirent } from "node:fs";
 import { asKnowledge } from "./github-workflows.ts";
 import { type Folder, isFolder } from "./refs.ts";
 
-/** What a folder is, as far as that decides what its children are. */
+/** A folder's layout decides how the names of its children are interpreted. */
 export type Layout = "native" | "plugin" | "cursor" | "plain";
 
-/** The agents' own folders, in the order in which they win a name. */
+/** The agents' own folders. If two have an asset of the same name, the earlier one gets that name. */
 export const AGENT_FOLDERS = new Map<string, Layout>([
   [".pawl", "native"],
   [".agents", "plugin"],
@@ -19,7 +19,10 @@ export const AGENT_FOLDERS = new Map<string, Layout>([
   [".windsurf", "plugin"],
 ]);
 
-/** What is read under the home folder. The rest of an agent's folder there is its history and its keys. */
+/**
+ * The only folders that are read under the home folder. The rest of an agent's folder there holds its history and its
+ * keys.
+ */
 export const HOME_FOLDERS: [path: string, Folder][] = [
   [".agents/skills", "skills"],
   [".claude/skills", "skills"],
@@ -41,20 +44,23 @@ export const INSTRUCTION_FILES = new Set(["AGENTS.md", "CLAUDE.md", "GEMINI.md",
 const NEVER_ENTERED =
   /^(node_modules|__pycache__|__MACOSX|site-packages|\.(git|hg|svn|jj|venv|tox|cache|next|nuxt|turbo|yarn|gradle|terraform|pnpm-store))$/;
 
-/** Folders of tools, and the checkouts in which agents work: both hold only copies of what is elsewhere. */
+/** Tools' folders and agents' worktrees are skipped, because they hold only copies of what is elsewhere. */
 export function isNeverEntered(name: string, parent: Layout): boolean {
   return NEVER_ENTERED.test(name) || (name === "worktrees" && parent !== "plain");
 }
 
-/** The files by which a folder says that it is a cache or a Python environment. */
+/** These files mark a folder as a cache or a Python environment. */
 export const GENERATED_MARKS = new Set(["CACHEDIR.TAG", "pyvenv.cfg"]);
 
-/** Most projects have a `scripts` or an `env`, so those alone do not make a project's top a bundle. */
+/**
+ * Returns whether a folder of this name makes a project's root a bundle. `scripts`, `env` and the like do not, because
+ * most projects have them.
+ */
 export function marksBundle(name: string): boolean {
   return isFolder(name) && !["scripts", "tasks", "env", "secrets"].includes(name);
 }
 
-/** The folder of refs that a child of this name fills. */
+/** Returns the folder of refs that a child of this name fills. */
 export function folderOf(name: string, parent: Layout): Folder | undefined {
   if (parent === "plain") return undefined;
   if (parent === "native") return isFolder(name) ? name : undefined;
@@ -63,7 +69,10 @@ export function folderOf(name: string, parent: Layout): Folder | undefined {
   return (["skills", "commands", "agents"] as const).find((folder) => folder === name || folder === `${name}s`);
 }
 
-/** An `env` or a `secrets` that is not the native one, where its files would be read as assets. A skill may have any name. */
+/**
+ * Detects an `env` or `secrets` folder outside its native place, where its files would be read as assets. A skill may
+ * have either name.
+ */
 export function isStrayPrivate(entry: Dirent, within: Folder | undefined, subpath: string): boolean {
   if ((entry.name !== "env" && entry.name !== "secrets") || within === "skills") return false;
   if (!within) return subpath === "";
@@ -82,7 +91,7 @@ const ENDINGS: Partial<Record<Folder, RegExp>> = {
   knowledge: /\.(md|markdown|txt)$/i,
 };
 
-/** The name that a file in such a folder has in a ref, unless it is no asset. */
+/** Returns the name that a file in this folder has in a ref, or undefined if the file is not an asset. */
 export function nameIn(folder: Folder, file: string): string | undefined {
   const ending = ENDINGS[folder] ?? MARKDOWN;
   if (folder === "skills" || file.startsWith(".") || file.endsWith("~") || !ending.test(file)) return undefined;
@@ -94,7 +103,7 @@ export function isSkillFile(name: string): boolean {
   return name.length === 8 && name.toLowerCase() === "skill.md";
 }
 
-/** Folders of prompts and rules, and the folder of refs that the Markdown in each fills. */
+/** Maps each folder of prompts or rules to the folder that its Markdown files have in a ref. */
 const PROMPT_FOLDERS = new Map<string, Folder>([
   ["rules", "instructions"],
   ["instructions", "instructions"],
@@ -104,12 +113,12 @@ const PROMPT_FOLDERS = new Map<string, Folder>([
   ["agents", "agents"],
 ]);
 
-/** `isForAgents` says that the folder lies where agents look. A hidden one's name tells that by itself. */
+/** `isForAgents` means that the folder is where agents look. A hidden folder always counts as such. */
 export function promptFolderOf(name: string, isForAgents: boolean): Folder | undefined {
   return isForAgents || name.startsWith(".") ? PROMPT_FOLDERS.get(name) : undefined;
 }
 
-/** The endings by which a file says what it is, wherever it lies. */
+/** These endings give a file's type, whichever folder it is in. */
 const TYPE_ENDINGS: [RegExp, Folder][] = [
   [/\.(agent|chatmode)\.md$/i, "agents"],
   [/\.prompt\.md$/i, "commands"],
@@ -119,8 +128,8 @@ const GITHUB_WORKFLOWS = /(^|\/)\.github\/workflows\/$/;
 const RULES_FILE = /^\.(cursor|windsurf|cline)rules$/;
 
 /**
- * The id of a rule, a prompt, an agent or a workflow of GitHub's that lies outside the folders of assets. `subpath` leads to its folder, and `within`
- * is what plain Markdown there is.
+ * Returns the id of a rule, a prompt, an agent or a GitHub workflow that is outside the asset folders. `subpath` is the
+ * path of its folder, and `within` is the type of plain Markdown files there.
  */
 export function looseIdOf(subpath: string, file: string, within: Folder | undefined): string | undefined {
   const workflow = GITHUB_WORKFLOWS.test(subpath) && nameIn("workflows", file);

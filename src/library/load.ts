@@ -6,19 +6,19 @@ import { findSection, sectionsOf } from "./headings.ts";
 import { type AssetType, isPrivate } from "./refs.ts";
 
 export interface LoadedAsset {
-  /** With its bundle, and with the anchor if a section was asked for. */
+  /** The full ref, with the anchor if a section was requested. */
   ref: string;
   type: AssetType;
   name: string;
   description: string;
   path: string;
-  /** Of `text`. */
+  /** The estimated number of tokens in `text`. */
   tokens: number;
   /** A skill's other files, by their paths from its folder. */
   files: string[];
-  /** Empty when a section was asked for. */
+  /** This is empty if a section was requested. */
   sections: { anchor: string; tokens: number }[];
-  /** Empty for an env file or a secret. */
+  /** This is empty for an env file or a secret. */
   text: string;
 }
 
@@ -41,7 +41,7 @@ function textOf({ path, ref, type }: Asset): string {
   return read.text;
 }
 
-/** An asset, or one section of it, as it is on disk now. */
+/** Returns an asset, or one section of it, as it is on disk now. */
 export function loadAsset(asset: Asset, heading?: string): LoadedAsset {
   const { id, ref, type, path } = asset;
   const whole = textOf(asset);

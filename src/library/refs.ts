@@ -18,10 +18,10 @@ export const TYPE_OF_FOLDER = {
 export type Folder = keyof typeof TYPE_OF_FOLDER;
 export type AssetType = (typeof TYPE_OF_FOLDER)[Folder];
 
-/** `[bundle//]folder/name[#heading]` */
+/** A parsed `[bundle//]folder/name[#heading]`. */
 export interface Ref {
   bundle: string | undefined;
-  /** `folder/name` */
+  /** The `folder/name` part. */
   id: string;
   heading: string | undefined;
 }
@@ -39,7 +39,7 @@ export function typeOf(id: string): AssetType {
   return TYPE_OF_FOLDER[id.slice(0, id.indexOf("/")) as Folder];
 }
 
-/** Such an asset is known by its name alone: the library never opens it. */
+/** The library knows a private asset only by its name, and never opens it. */
 export function isPrivate(type: AssetType): boolean {
   return type === "env" || type === "secret";
 }

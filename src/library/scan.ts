@@ -26,25 +26,25 @@ import {
 import { type Folder, TYPE_OF_FOLDER } from "./refs.ts";
 
 export interface FoundAsset {
-  /** `folder/name`, unique in its bundle. */
+  /** The asset's `folder/name`, which is unique in its bundle. */
   id: string;
-  /** With no link left in it. */
+  /** The real path, with links resolved. */
   path: string;
 }
 
-/** Is told of each path that the result depends on, before that path is read. */
+/** This is called with each path that the result depends on, before that path is read. */
 export type Watch = (path: string) => void;
 
-/** Where the walk is. */
+/** Describes the folder that the walk is in. */
 interface WalkState {
   layout: Layout;
-  /** Inside a folder of assets: which, and the start of the ids there. */
+  /** Inside an asset folder such as `commands`, this has that folder and the prefix of the ids there. */
   assetFolder?: { folder: Folder; prefix: string } | undefined;
-  /** Inside a folder such as `.claude/rules`: the folder of refs that its Markdown fills. */
+  /** Inside a folder such as `.claude/rules`, this is the folder that its Markdown files have in a ref. */
   prompts?: Folder | undefined;
   /** Whether the files here belong to a skill. */
   isInSkill?: boolean | undefined;
-  /** The way here from the bundle's top, with a slash after each name. */
+  /** The path from the bundle's root, with a slash after each name. */
   subpath: string;
 }
 
@@ -56,12 +56,12 @@ function assetFolderState(folder: Folder, subpath: string): WalkState {
   return { layout: "plain", assetFolder: { folder, prefix: `${folder}/` }, subpath };
 }
 
-/** Its files are known by their names alone. */
+/** The files of a private folder are listed by name and never opened. */
 function isPrivateFolder({ assetFolder }: WalkState): boolean {
   return assetFolder?.folder === "env" || assetFolder?.folder === "secrets";
 }
 
-/** `.pawl` wins a name, then a bundle's own folders, then the agents', then all the rest. */
+/** When names collide, `.pawl` comes first, then a bundle's own folders, then the agents' folders, then the rest. */
 function precedence({ name }: Dirent): number {
   if (name === ".pawl") return -2;
   if (marksBundle(name)) return -1;
@@ -70,12 +70,12 @@ function precedence({ name }: Dirent): number {
 
 class Walk {
   #found = new Map<string, string>();
-  /** Files outside the folders of assets. They take their names last, so that they displace no other asset. */
+  /** The files outside the asset folders. They are named last, so that they never displace another asset. */
   readonly #loose: [id: string, subpath: string, path: string][] = [];
   readonly #bundle: Bundle;
   readonly #root: string;
   readonly #watch: Watch;
-  /** Real paths that have been met, or that belong to another bundle. */
+  /** The real paths that have been visited, or that belong to another bundle. */
   readonly #seen: Set<string>;
   readonly #plugins = new Set<string>();
 
@@ -88,7 +88,7 @@ class Walk {
 
   /** With `isNarrow`, only the folders that a layout names are entered. */
   top(isNarrow: boolean): void {
-    // The user's folder may also hold the database, and then changes with every run.
+    // The user's folder is not watched as a whole, because it may hold the database, which changes with every run.
     const watched = isNarrow ? [...Object.keys(TYPE_OF_FOLDER), ".pawl", ...INSTRUCTION_FILES] : [""];
     for (const name of watched) this.#watch(join(this.#bundle.root, name));
     const entries = entriesOf(this.#root);
@@ -112,7 +112,7 @@ class Walk {
     }
   }
 
-  /** All that was found, under its final ids. */
+  /** Returns all the assets that were found, under their final ids. */
   finish(): FoundAsset[] {
     const taken = new Set(this.#found.keys());
     const renamed = [...this.#found].map(([id, path]): [string, string] => {
@@ -185,10 +185,10 @@ class Walk {
         subpath,
       });
     else {
-      // At a project's top, `rules` and `prompts` are as likely to be part of its own program.
+      // At a project's root, `rules` and `prompts` are as likely to be part of the project's own code.
       const isForAgents = layout !== "plain" && (above !== "" || this.#bundle.origin !== "project");
       const prompts = promptFolderOf(name, isForAgents);
-      // Any other link may lead to a whole disk.
+      // Other links are not followed, because one may lead to a whole disk.
       if (entry.isSymbolicLink() && !prompts && !entriesOf(path).some((each) => isSkillFile(each.name))) return;
       this.#enter(path, name, {
         layout: "plain",
@@ -219,7 +219,9 @@ class Walk {
     if (path) this.#add(prefix + name, subpath + name, path);
   }
 
-  /** A link to a file must not bring a key into view: it leads to Markdown, or stays in the bundle. */
+  /**
+   * Returns a file's real path. A link must lead to Markdown or stay inside the bundle, so that it cannot expose a key.
+   */
   #fileOf(folder: string, entry: Dirent): string | undefined {
     const path = `${folder}/${entry.name}`;
     if (!entry.isSymbolicLink()) return entry.isFile() ? path : undefined;
@@ -251,7 +253,7 @@ class Walk {
     });
   }
 
-  /** A name that is taken gives way to one made from the whole way to the file. */
+  /** Adds an asset. If its name is taken, it gets a name made from its whole path. */
   #add(wanted: string, subpath: string, path: string): void {
     if (this.#seen.has(path)) return;
     this.#seen.add(path);
@@ -263,16 +265,19 @@ class Walk {
   }
 }
 
-/** The folders that a bundle's walk leaves alone, because they are another bundle or Pawl's own. */
+/** Returns the folders that a bundle's walk skips, because they belong to another bundle or to Pawl. */
 function foreignTo(bundle: Bundle, all: Bundle[], { state }: Roots): string[] {
   if (bundle.origin !== "project") return [];
   return [state, ...all.filter(({ origin }) => origin !== "project").map(({ root }) => root)];
 }
 
-/** Every asset of one among `all` bundles. Only workflows are opened, and a file that several links lead to is found once. */
+/**
+ * Finds every asset of `bundle`, which is one of `all`. Only workflows are opened, and a file that several links lead
+ * to is found once.
+ */
 export function scan(bundle: Bundle, all: Bundle[], roots: Roots, watch: Watch = () => {}): FoundAsset[] {
   const walk = new Walk(bundle, foreignTo(bundle, all, roots), watch);
-  // A project that takes in the home folder is just where the user happens to stand.
+  // If the project contains the home folder, it is only the user's current folder, so it is not scanned in full.
   walk.top(bundle.origin === "user" || (bundle.origin === "project" && isWithin(roots.home, bundle.root)));
   if (bundle.origin === "user") walk.home(roots.home);
   return walk.finish();

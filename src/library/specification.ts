@@ -1,4 +1,5 @@
-// The Agent Skills specification. Pawl loads a skill that departs from it, but a stricter agent may not.
+// Checks a skill against the Agent Skills specification. Pawl loads a skill that violates it, but a stricter agent may
+// not.
 import { basename, dirname } from "node:path";
 import { load, YAMLException } from "js-yaml";
 import { messageOf, type Problem } from "../base/errors.ts";

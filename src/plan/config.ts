@@ -35,7 +35,7 @@ export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
 
 export type EngineNames = string | string[];
 
-/** One engine, or several of which each stands in for those before it. */
+/** The name of one engine, or a list in which the later engines are fallbacks. */
 export const engineNamesShape = either(
   { string: word, list: listOf(word, 1) },
   "must be an engine's name, or a list of them",
@@ -160,7 +160,7 @@ function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Locat
   }
 }
 
-/** As `--api-key value` or `--api-key=value`, or a key that can be told by its look. */
+/** Detects `--api-key value`, `--api-key=value`, and any key with a known prefix. */
 function holdsCredential(args: string[]): boolean {
   return args.some((arg, index) => {
     const [, option = "", value = args[index + 1] ?? ""] = /^--([\w-]+)(?:=(.*))?$/.exec(arg) ?? [];
@@ -180,7 +180,7 @@ function checkAgent(engine: Exclude<EngineConfig, ModelEngineConfig>, at: Locati
 }
 
 interface ConfigFile {
-  /** As it is shown. */
+  /** The name to show in messages. */
   file: string;
   path: string;
   text: string;
@@ -208,7 +208,10 @@ function joined(settings: Config["sandbox"][]): Config["sandbox"] {
   return all;
 }
 
-/** Lays each file over those before it. An engine or an alias is replaced whole, so a key never meets another's URL. */
+/**
+ * Merges the files, with later ones winning. An engine or an alias is replaced whole, so one file's key is never sent
+ * to another file's URL.
+ */
 export function readConfig(files: ConfigFile[], report: Report): Config {
   const layers = files.flatMap((each) => readLayer(each, report));
   const merged = <K extends keyof Layer>(section: K): Config[K] =>

@@ -4,7 +4,7 @@ import type { Plan } from "./plan.ts";
 import { quote } from "./words.ts";
 
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s/@]+@/;
-/** Narrower than the rule for redacting, because a `sort_key` or an `issue_key` must be usable as it is. */
+/** This is narrower than the rule for redacting, because params such as `sort_key` and `issue_key` must be allowed. */
 const NAME = /(^|_)(token|secret|passw(or)?d|passphrase|(api|access|secret|private)_?key)$/;
 const MIN_LENGTH = 8;
 
@@ -23,7 +23,10 @@ function looksLikeCredential(name: string, value: Json): boolean {
   );
 }
 
-/** The first param that `isSecret`, of those whose author has not said that they are not. It never quotes the value. */
+/**
+ * Returns an error for the first param that looks secret and is not marked `x-secret: false`. The error never quotes
+ * the value.
+ */
 export function findCredential(
   declared: Plan["params"],
   params: JsonObject,

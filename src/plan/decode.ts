@@ -18,7 +18,10 @@ function corrupt(reason: string): never {
   });
 }
 
-/** `steps` holds the ids that may be read from here. What a group reads from outside is checked with the step that holds it. */
+/**
+ * `steps` holds the ids that may be read from here. A group's references to the outside are checked with the step that
+ * contains it.
+ */
 function isReadable(reference: Reference, plan: Plan, steps: Set<string>, hasItem = false): boolean {
   const { root, name } = parseReference(reference);
   if (root === "params") return Object.hasOwn(plan.params, name);
@@ -81,7 +84,7 @@ function planProblem(plan: Plan): string | undefined {
   return unreadable && `an output cannot read ${quote(unreadable.from)}`;
 }
 
-/** `above` counts the workflows over this plan, and `refs` leads to it. */
+/** Checks a plan and its children. `above` is the number of workflows above it, and `refs` is the path to it. */
 function checkTree(value: unknown, above: number, refs: string[]): Plan {
   const where = refs.length > 0 ? ` (in ${refs.map(quote).join(" → ")})` : "";
   shape ??= planShape();
@@ -90,7 +93,7 @@ function checkTree(value: unknown, above: number, refs: string[]): Plan {
   const plan = value as Plan;
   if (!plan.task && above > MAX_DEPTH) corrupt(`its workflows nest past the depth limit of ${MAX_DEPTH}${where}`);
   if (plan.group && (plan.task || plan.outputs || refs.length === 0)) corrupt(`a group stands as a workflow${where}`);
-  // The children come first, since a step's references take in those of its group.
+  // The children are checked first, because a step's references include those of its group.
   for (const child of childrenOf(plan)) checkTree(child.plan, plan.task ? above : above + 1, [...refs, child.ref]);
   const problem = planProblem(plan);
   if (problem) corrupt(`${problem}${where}`);
@@ -105,7 +108,7 @@ function parse(text: string): unknown {
   }
 }
 
-/** Reads a stored plan, trusting nothing: a hash shows that a row is whole, not that Pawl wrote it. */
+/** Reads and fully validates a stored plan. The hash shows that a row is intact, but not that Pawl wrote it. */
 export function decodePlan(text: string, hash: string): Plan {
   const bytes = Buffer.byteLength(text);
   if (bytes > MAX_PLAN_BYTES) corrupt(`it is ${count(bytes)} bytes, past the limit of ${count(MAX_PLAN_BYTES)}`);

@@ -16,7 +16,7 @@ import { count } from "./words.ts";
 
 export interface FrozenPlan {
   plan: Plan;
-  /** Canonical JSON, but for the schemas of prompts. */
+  /** The plan as canonical JSON, except that the schemas of prompts keep their key order. */
   text: string;
   hash: string;
 }
@@ -52,7 +52,7 @@ async function compileTree(
   return report.errorCount === 0 ? plan : undefined;
 }
 
-/** Turns a workflow or a task, with all that it uses, into a plan. Undefined when the report has errors. */
+/** Turns a workflow or a task, with all that it uses, into a plan. Returns undefined if the report has errors. */
 export async function freeze(
   root: Asset,
   text: string,
@@ -71,6 +71,7 @@ export async function freeze(
     );
   }
   const canonical = canonicalJson(plan, isPromptsSchema);
-  // Read back, so that a new run sees just what a resumed one will: the same key order, and nothing shared or undefined.
+  // Parse the text again, so that a new run sees exactly what a resumed one will: the same key order, and nothing
+  // shared or undefined.
   return { plan: JSON.parse(canonical), text: canonical, hash: sha256(canonical) };
 }

@@ -1,4 +1,4 @@
-// The items of a map as a graph, in which each names itself and those that it waits for.
+// Builds the dependency graph of a map's items, from each item's id and the ids that it needs.
 import { asText, isObject, type Json } from "../base/json.ts";
 import type { GraphKeys } from "./plan.ts";
 import { quote, suggest } from "./words.ts";
@@ -7,7 +7,7 @@ export interface Graph {
   ids: string[];
   /** For each item, the indexes of those that it needs. */
   needs: number[][];
-  /** Every index, each after all those that it needs. */
+  /** Every index, in topological order. */
   order: number[];
 }
 
@@ -18,7 +18,7 @@ function valueAt(item: Json, key: string | undefined): Json {
   return key !== undefined && isObject(item) && Object.hasOwn(item, key) ? (item[key] as Json) : null;
 }
 
-/** Gives a sentence in place of the graph if the items make none. An id is compared as text. */
+/** Returns the graph, or an error message if the items do not form one. Ids are compared as text. */
 export function graphOf(items: Json[], keys: GraphKeys): Graph | string {
   const indexes = new Map<string, number>();
   for (const [index, item] of items.entries()) {
@@ -44,7 +44,7 @@ export function graphOf(items: Json[], keys: GraphKeys): Graph | string {
     .join(" → ")}.`;
 }
 
-/** Leaves out the items that are in a cycle or wait for one. */
+/** Sorts the items topologically. It leaves out those that are in a cycle or wait for one. */
 function sorted(needs: number[][]): number[] {
   const left = needs.map(({ length }) => length);
   const dependents = needs.map((): number[] => []);

@@ -1,7 +1,10 @@
 import type { Plan } from "./plan.ts";
 import { someStep } from "./tree.ts";
 
-/** The first step that needs a worktree, here or in a child, and the folders that lead from the run's own to its. */
+/**
+ * Returns the first step that needs a worktree, in this plan or a child. `folders` leads from the run's folder to that
+ * step's.
+ */
 export function firstIsolated({ steps, workingDirectory = "." }: Plan): { id: string; folders: string[] } | undefined {
   for (const step of steps) {
     if (!("unit" in step)) continue;
@@ -12,7 +15,7 @@ export function firstIsolated({ steps, workingDirectory = "." }: Plan): { id: st
   return undefined;
 }
 
-/** Whether it, or a child of it, has a map with both a queue and worktrees. */
+/** Returns whether the plan, or a plan below it, has a map with both a queue and worktrees. */
 export function queuesWorktrees(plan: Plan): boolean {
   return someStep(plan, (step) => step.kind === "map" && step.queue !== undefined && Boolean(step.unit.worktree));
 }

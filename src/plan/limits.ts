@@ -3,9 +3,9 @@ const MIB = 1024 * KIB;
 
 export const MAX_SOURCE_BYTES: number = MIB;
 export const MAX_PLAN_BYTES: number = 2 * MIB;
-/** A share of the plan limit, so that children can never crowd out the workflow that uses them. */
+/** Children may take half of the plan's limit, so that they always leave room for the workflow that uses them. */
 export const MAX_EMBEDDED_BYTES: number = MAX_PLAN_BYTES / 2;
-/** Levels of workflows below the root. */
+/** The number of levels of workflows below the root. */
 export const MAX_DEPTH = 8;
 
 export const MAX_STEPS = 256;
@@ -13,12 +13,12 @@ export const MAX_ENGINES = 64;
 export const MAX_PARAMS = 128;
 export const MAX_BRANCHES = 256;
 export const MAX_SCHEDULES = 256;
-/** The env files and mappings that one `env` lists. */
+/** The number of env files and mappings that one `env` may list. */
 export const MAX_ENV_ENTRIES = 64;
 
-/** One step's instructions, one rubric or one schema. */
+/** The size of one step's instructions, one rubric or one schema. */
 export const MAX_TEXT_BYTES: number = 256 * KIB;
-/** Lists and mappings inside one another, in YAML or JSON. */
+/** The depth of nested lists and mappings, in YAML or JSON. */
 export const MAX_NESTING = 64;
 
 /** How many parts of a schema one value may be checked against. */

@@ -8,8 +8,8 @@ export function nestsTooDeep(value: unknown, room: number = MAX_NESTING): boolea
 }
 
 /**
- * The bytes that a value takes as JSON. It stops counting once past `limit`, because a value whose parts are shared
- * can be far larger as text than it is in memory.
+ * Returns the bytes that a value takes as JSON. It stops counting once past `limit`, because a value whose parts are
+ * shared can be far larger as text than it is in memory.
  */
 export function jsonBytes(value: unknown, limit: number): number {
   if (typeof value !== "object" || value === null) return Buffer.byteLength(JSON.stringify(value));

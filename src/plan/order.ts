@@ -11,7 +11,10 @@ function ownReferencesOf(step: Step): Reference[] {
   return step.kind === "map" ? sourcesOf([step.over]) : [];
 }
 
-/** What a step reads before it starts, and what each of its units reads. Only the second may name `item`. */
+/**
+ * Returns the references that a step reads before it starts, and those that each of its units reads. Only a unit's may
+ * name `item`.
+ */
 export function referencesOf(step: Step): { step: Reference[]; unit: Reference[] } {
   const own = [...step.inputs, ...ownReferencesOf(step), ...(step.condition ? [step.condition.input] : [])];
   return { step: own, unit: "unit" in step ? unitReferencesOf(step.unit) : [] };
@@ -30,13 +33,13 @@ function unitReferencesOf(unit: Unit): Reference[] {
 
 const outerReferences = new WeakMap<Plan, Reference[]>();
 
-/** What the steps of a group read from outside it: the steps above it, and its item. */
+/** Returns the references by which a group's steps read from outside it: the steps above it, and its item. */
 export function outerReferencesOf(plan: Plan): Reference[] {
   const known = plan.group ? outerReferences.get(plan) : [];
   if (known) return known;
   const inside = new Set(plan.steps.map(({ id }) => id));
   const isOuter = (reference: Reference, hasOwnItem: boolean): boolean => {
-    // While a file is frozen, a malformed reference has been reported and is still there.
+    // During freezing a reference may be malformed. That has already been reported.
     if (!isReference(reference)) return false;
     const { root, name } = parseReference(reference);
     return root === "item" ? !hasOwnItem : root === "steps" && !inside.has(name);
@@ -52,7 +55,7 @@ export function outerReferencesOf(plan: Plan): Reference[] {
   return found;
 }
 
-/** The ids of the steps that these references read. */
+/** Returns the ids of the steps that these references read. */
 export function stepsReadBy(references: Reference[]): string[] {
   return [...new Set(references.map(parseReference).flatMap(({ root, name }) => (root === "steps" ? name : [])))];
 }
@@ -61,7 +64,7 @@ export function targetsOf(route: RouteStep): (string | null)[] {
   return [...route.when.map(({ step }) => step), ...(route.default === undefined ? [] : [route.default])];
 }
 
-/** For each step that has a place in the order, all those that it waits for, directly or not. */
+/** Maps each step without `if` to all the steps that it waits for, directly or indirectly. */
 export function ancestorsOf(steps: Step[]): Map<string, Set<string>> {
   const ancestors = new Map<string, Set<string>>();
   for (const { id, after } of steps.filter((step) => !step.if))
@@ -69,7 +72,7 @@ export function ancestorsOf(steps: Step[]): Map<string, Set<string>> {
   return ancestors;
 }
 
-/** The `after` of a step: undefined when it has no `needs`, and so waits for all above it. */
+/** Computes a step's `after`. That is undefined for a step without `needs`, which waits for all the steps above it. */
 export function waitsOf(step: Step, earlier: Step[]): string[] | undefined {
   if (!step.needs) return undefined;
   const named = new Set([...step.needs, ...stepsReadBy(Object.values(referencesOf(step)).flat())]);

@@ -21,7 +21,7 @@ function valueErrors(schema: Schema, value: Json): string[] {
   return nestsTooDeep(value) ? [`$: nests more than ${MAX_NESTING} levels deep`] : schemaErrors(schema, value);
 }
 
-/** What is wrong with giving `value` for the param `name`. */
+/** Returns what is wrong with giving `value` for the param `name`. */
 export function paramErrors(plan: Declared, name: string, value: Json | undefined): string[] {
   if (!Object.hasOwn(plan.params, name)) {
     return [`${plan.name} has no param ${quote(name)}. ${suggest(name, Object.keys(plan.params))}`];
@@ -30,7 +30,7 @@ export function paramErrors(plan: Declared, name: string, value: Json | undefine
   return value === undefined ? [] : valueErrors(schema, value).map((error) => `params.${name}${error.slice(1)}`);
 }
 
-/** The params that a run starts with: those given, checked, over the defaults. */
+/** Validates the given params and adds the defaults. Returns the params that a run starts with. */
 export function resolveParams(plan: Declared, given: JsonObject, code = "PARAMS_INVALID"): JsonObject {
   const absent = Object.entries(plan.params).filter(([name]) => !Object.hasOwn(given, name));
   const missing = absent.filter(([, param]) => mustBeGiven(param)).map(([name]) => name);
@@ -44,7 +44,7 @@ export function resolveParams(plan: Declared, given: JsonObject, code = "PARAMS_
   }
   const defaults = absent.map(([name, param]) => [name, defaultOf(param)]).filter(([, value]) => value !== undefined);
   const params = { ...Object.fromEntries(defaults), ...given };
-  // What a parent binds is data of its run, which is stored already.
+  // Params that a parent binds are not checked for credentials, because the parent's run has already stored them.
   const credential = code === "PARAMS_INVALID" ? findCredential(plan.params, params) : undefined;
   if (credential) throw new PawlError(code, credential.message, { hint: credential.hint });
   return params;
@@ -63,7 +63,7 @@ function parseJson(text: string): Json | undefined {
   }
 }
 
-/** What one flag could mean, most literal first. */
+/** Returns what one flag could mean, most literal first. */
 function interpretations(value: string | true): Json[] {
   if (value === true) return [true];
   const parsed = parseJson(value);
@@ -78,7 +78,7 @@ function allows(schema: Schema, type: string): boolean {
   return typeof schema !== "boolean" && [schema.type].flat().includes(type);
 }
 
-/** The first reading that fits, or else the one whose errors will say most. */
+/** Returns the first option that fits the schema, or else the one that will give the most useful errors. */
 function choose(schema: Schema, options: Json[]): Json {
   const fitting = options.findIndex((option) => fits(schema, option));
   return options.at(fitting >= 0 ? fitting : allows(schema, "string") ? 0 : -1) as Json;
@@ -89,7 +89,7 @@ function convert(schema: Schema, values: (string | true)[]): Json {
   const list = values.map((value) => choose(items, interpretations(value)));
   if (values.length > 1) return list;
   const options = interpretations(values[0] as string | true);
-  // A list with a slip in its JSON must not pass as a list of one odd string.
+  // A list with a JSON typo must not be accepted as a list of one string.
   const givenAsList = options.some(
     (option) => Array.isArray(option) || (typeof option === "string" && /^\s*\[\s*["'{]/.test(option)),
   );
@@ -97,7 +97,10 @@ function convert(schema: Schema, values: (string | true)[]): Json {
   return choose(schema, mayWrap ? [...options, list] : options);
 }
 
-/** Command-line flags as values, by each param's schema. `resolveParams` then refuses what is unknown or unfit. */
+/**
+ * Converts command-line flags to values, by each param's schema. `resolveParams` then refuses any that are unknown or
+ * invalid.
+ */
 export function paramsFromText(plan: Declared, flags: { name: string; value: string | true }[]): JsonObject {
   const valuesByName = new Map<string, (string | true)[]>();
   for (const flag of flags) {
@@ -113,7 +116,7 @@ export function paramsFromText(plan: Declared, flags: { name: string; value: str
   return Object.fromEntries(converted);
 }
 
-/** What a person has typed, as a value of this schema if it can be read as one. */
+/** Converts what a person typed to a value of this schema, if it can be read as one. */
 export function valueFromText(schema: Schema, text: string): Json {
   return convert(schema, [text]);
 }

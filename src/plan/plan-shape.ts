@@ -25,7 +25,7 @@ function atMost<T>(most: number, shape: v.GenericSchema<Record<string, T>>): v.G
   );
 }
 
-/** One plan. The plans of its children are left to the caller, which counts depth as it goes down. */
+/** Returns the shape of one plan. The caller checks its children's plans, so that it can count the depth. */
 export function planShape(): v.GenericSchema<Plan> {
   const texts = listOf(text);
   const yes = optional(v.literal(true));

@@ -7,20 +7,22 @@ export interface Plan {
   format: 1;
   name: string;
   description?: string;
-  /** A task: exactly one step, and no level of depth. */
+  /** The plan is a task. It has exactly one step, and does not count toward the depth limit. */
   task?: true;
-  /** Steps that were written inside a step. They also read its item, and the steps above it. */
+  /**
+   * The plan is a group: steps written inside another step. They can also read that step's item and the steps above it.
+   */
   group?: true;
-  /** A task's. None of them fires until the user enables the task's schedule. */
+  /** A task's schedules. None fires until the user enables them. */
   schedules?: Schedule[];
   trigger?: Trigger;
-  /** A task's: the folder for its unit or its child run, relative to the run's own. */
+  /** The folder for a task's unit or child run, relative to the run's folder. */
   workingDirectory?: string;
   /** Variables that are secret whatever they are called. */
   redact?: string[];
-  /** On the root: the variables that hold the keys of the configured engines, used here or not. */
+  /** The variables that hold the keys of all configured engines, used or not. Only the root plan has this. */
   keyVariables?: string[];
-  /** Where a top-level run works. Without it, that is `here`. */
+  /** Where a top-level run works. The default is `here`. */
   workspace?: "none" | BranchWorkspace;
   params: Record<string, Param>;
   budget: Budget;
@@ -35,11 +37,11 @@ export interface Plan {
 /** A checkout and a branch of the run's own. */
 export interface BranchWorkspace {
   branch?: Binding;
-  /** Stands before the value of `branch`. */
+  /** Text to put before the value of `branch`. */
   prefix?: string;
   startPoint?: string;
   setup?: Command;
-  /** Ignored files to bring along, relative to the run's folder. */
+  /** Ignored files to copy into the checkout, relative to the run's folder. */
   copy?: string[];
 }
 
@@ -51,7 +53,7 @@ export type Reference = string;
 export type Binding = { value: Json } | { from: Reference };
 
 export interface Param {
-  /** Its `default` stays in here. */
+  /** The schema includes the param's `default`. */
   schema: Schema;
   required: boolean;
 }
@@ -65,9 +67,9 @@ export interface Budget {
 export interface Schedule {
   /** Five fields, six with seconds first, or a nickname such as `@daily`. */
   cron: string;
-  /** An IANA name. Without it, the machine's own. */
+  /** An IANA name. The default is the machine's time zone. */
   timezone?: string;
-  /** As written: the defaults are applied when a run starts. */
+  /** The inputs as written. Defaults are applied when a run starts. */
   inputs: JsonObject;
   enabled: boolean;
 }
@@ -87,15 +89,17 @@ export interface EnvSource {
   from: string | Record<string, string>;
   /** The folders in which to look for `secrets/<name>`, in order. */
   bundles: string[];
-  /** The variables that a later part of `env` sets, and that this must leave alone. */
+  /** The variables that a later part of `env` overrides, which this source must not set. */
   except: string[];
-  /** The file is an added bundle's, so it may not set variables such as PATH. */
+  /** The file belongs to an added bundle, so it may not set variables such as PATH. */
   isAdded?: boolean;
 }
 
 export type Step = UnitStep | MapStep | RouteStep | SleepStep | SignalStep | AskStep;
 
-/** Without `among`, it holds for any value but false, null, 0, "" and []. Values are compared as text. */
+/**
+ * A step's `when`. Without `among`, it holds for any value but false, null, 0, "" and []. Values are compared as text.
+ */
 export interface Condition {
   input: Reference;
   among?: Json[];
@@ -107,24 +111,27 @@ export interface Condition {
 interface StepBase {
   id: string;
   description?: string;
-  /** `when`: the step is skipped unless this holds. */
+  /** The step is skipped unless this holds. */
   condition?: Condition;
   inputs: Reference[];
-  /** As written. The step is skipped when this is not empty and all of them were skipped. */
+  /**
+   * The step's `needs`, as written. If the list is not empty and every step in it was skipped, this step is skipped
+   * too.
+   */
   needs?: string[];
   /**
    * The earlier steps to wait for: its needs, those that it references, the routes that name it, and any route above
    * it that can choose `end`. Present exactly when `needs` is; otherwise the step waits for all above it.
    */
   after?: string[];
-  /** Such a step stands outside the order: it runs when the others have stopped, and none waits for it. */
+  /** A step with `if` runs after the others have stopped, and no step waits for it. */
   if?: "failed" | "always";
 }
 
 /** The step's `output` schema is on the unit. */
 export interface UnitStep extends StepBase {
   kind: "unit";
-  /** Runs at every stop and at a cancel, if the step had started. */
+  /** This command runs whenever the run stops or is canceled, if the step had started. */
   cleanup?: Command;
   unit: Unit;
   gate?: Gate;
@@ -148,7 +155,7 @@ export interface MapStep extends StepBase {
   queue?: string;
   reducer: { kind: "collect" } | { kind: "vote"; key?: string };
   unit: Unit;
-  /** For the reduced result. */
+  /** The schema of the reduced result. */
   output?: Schema;
   gate?: Gate;
 }
@@ -175,7 +182,7 @@ export interface SignalStep extends StepBase {
   kind: "signal";
   signal: string;
   timeoutMs?: number;
-  /** For the payload. */
+  /** The schema of the signal's payload. */
   output?: Schema;
 }
 
@@ -183,7 +190,7 @@ export interface SignalStep extends StepBase {
 export interface AskStep extends StepBase {
   kind: "ask";
   question: Binding;
-  /** For the answer, which is otherwise text. */
+  /** The schema of the answer. Without it, the answer is text. */
   output?: Schema;
 }
 
@@ -193,7 +200,7 @@ export interface Gate {
   run?: Command;
   judge?: { rubric: string; engine: EngineChoice; sandbox?: Sandbox };
   human?: { question?: string };
-  /** Does the tries after the first, in place of the unit's own engine. */
+  /** This engine replaces the unit's own for every try after the first. */
   escalate?: EngineChoice;
 }
 
@@ -202,18 +209,18 @@ export type Unit = CommandUnit | PromptUnit | ChildUnit;
 interface UnitBase {
   retry: { max: number; on?: FailureReason[] };
   onError: "fail" | "continue";
-  /** `isolation: worktree` */
+  /** This is set by `isolation: worktree` */
   worktree?: { setup?: Command; copy?: string[]; land: boolean };
   output?: Schema;
   env: Record<string, Binding>;
-  /** Laid over `env`, in order. */
+  /** These sources override `env`, in order. */
   envSources?: EnvSource[];
 }
 
 export interface CommandUnit extends UnitBase {
   kind: "command";
   command: Command;
-  /** `output: lines` */
+  /** This is set by `output: lines` */
   lines?: true;
 }
 
@@ -222,20 +229,20 @@ export interface Sandbox {
   network?: string[] | "open" | "none";
   read?: string[];
   write?: string[];
-  /** The caller's secret variables that it is given. */
+  /** The caller's secret variables that are passed into the sandbox. */
   env?: string[];
 }
 
 /** What an agent may do. With neither `sandbox` nor `isUnrestricted`, its permissions are `listed`. */
 export interface AgentRights {
   sandbox?: Sandbox;
-  /** `permissions: full` */
+  /** This is set by `permissions: full` */
   isUnrestricted?: true;
-  /** `web`, or `mcp:<server>`. */
+  /** Each tool is `web` or `mcp:<server>`. */
   tools?: string[];
   /** The other files of the attached skills. */
   skillFiles?: { folder: string; names: string[] }[];
-  /** Null is "no limit". */
+  /** Null means no limit. */
   idleTimeoutMs?: number | null;
 }
 
@@ -244,28 +251,34 @@ export interface PromptUnit extends UnitBase, AgentRights {
   instructions: string;
   /** `instructions` begins with a command's text of this `length`, whose placeholders are filled at run time. */
   arguments?: { from: Reference; length: number; hint?: string };
-  /** The earlier step in whose conversation it goes on. */
+  /** The earlier step whose conversation this prompt continues. */
   conversation?: string;
-  /** The full refs of the assets whose text ends `instructions`. */
+  /** The full refs of the assets whose text is appended to `instructions`. */
   skills?: string[];
   /** With `engine: { from: item }`, the choice for each item of the literal list, by index. */
   engine: EngineChoice | EngineChoice[];
   allow: string[];
-  /** `isolation: readonly` */
+  /** This is set by `isolation: readonly` */
   readonly?: true;
-  /** For a read-only agent, which loads nothing from the project: its instructions as they were when the run began. */
+  /**
+   * The project's instructions as they were when the run began. A read-only agent needs them here, because it loads
+   * nothing from the project.
+   */
   guidance?: string;
-  /** `on_denied: continue` */
+  /** This is set by `on_denied: continue` */
   toleratesDenials?: true;
 }
 
-/** Its `env` is the base for every process in the child. */
+/** A child run. Every process in the child inherits this unit's `env`. */
 export interface ChildUnit extends UnitBase {
   kind: "child";
   ref: string;
   plan: Plan;
   with: Record<string, Binding>;
-  /** A group, or a task that uses a workflow: the child is given this run's params as they are, and `with` is empty. */
+  /**
+   * The child gets this run's params unchanged, and `with` is empty. This is for a group, and for a task that uses a
+   * workflow.
+   */
   passParams?: true;
   timeoutMs?: number;
 }
@@ -275,11 +288,11 @@ export interface Command {
   argv: string[];
   /** A frozen `scripts/` file. It is written out, and its path is added to `argv`. */
   script?: { name: string; text: string };
-  /** Relative to the run's folder. */
+  /** The command's folder, relative to the run's. */
   cwd?: string;
-  /** When present, only the basics and these variables come from the caller. */
+  /** If this is set, the command inherits only the basic variables and these from the caller. */
   passEnv?: string[];
-  /** Also set the `AKM_*` variables; `task` adds `AKM_TASK_INPUTS`. */
+  /** If this is set, the command also gets the `AKM_*` variables. `task` adds `AKM_TASK_INPUTS`. */
   akm?: "exec" | "task";
   sandbox?: Sandbox;
   timeoutMs?: number;
@@ -292,15 +305,17 @@ export interface EngineChoice {
   llm?: LlmSettings;
   timeoutMs?: number;
   prices?: Prices;
-  /** For a model API whose `provider` names one. */
+  /** This is set if a model API's `provider` is one of `DIALECTS`. */
   dialect?: Dialect;
-  /** Where the work goes, in order, while this engine is out of quota, refused or down. */
+  /** The engines to try, in order, while this one is out of quota, refused or down. */
   fallbacks?: EngineChoice[];
 }
 
 export type Dialect = (typeof DIALECTS)[number];
 
-/** In dollars for a million tokens. Input that is read from a cache or written to one costs `input` unless stated. */
+/**
+ * A model's prices, in dollars per million tokens. Cache reads and writes cost the same as `input` unless they are set.
+ */
 export interface Prices {
   input: number;
   output: number;

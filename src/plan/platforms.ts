@@ -8,14 +8,14 @@ export type Platform = (typeof PLATFORMS)[number] | "plugin";
 interface Traits {
   /** The version that test/agents pins. */
   testedVersion?: string;
-  /** Whose models it uses, by OpenTelemetry's name, unless it works with any. */
+  /** OpenTelemetry's name for the provider of its models. This is unset if the agent works with any provider. */
   provider?: string;
-  /** The keys that it prefers to its log-in when it runs headless. */
+  /** The API key variables that the agent uses instead of its log-in when it runs headless. */
   billedKeys?: string[];
   reportsCost?: true;
   /** The arguments by which a user chooses its permissions. */
   modeOptions: string[];
-  /** Whether it can be held to the commands in `allow`, and be given the `tools` of a `listed` unit. */
+  /** Whether the agent can enforce the commands in `allow`, and accept the `tools` of a `listed` unit. */
   lists: { commands: boolean; tools: boolean };
 }
 

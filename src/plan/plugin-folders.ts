@@ -1,4 +1,5 @@
-// Claude Code replaces two variables in a plugin's text with folders. No agent that Pawl starts would.
+// Claude Code replaces two variables in a plugin's text with folders. Pawl has to do the same, because the agents that
+// it starts would not.
 import { basename, dirname } from "node:path";
 
 const VARIABLE = /\$(?:\{(CLAUDE_PLUGIN_ROOT|CLAUDE_SKILL_DIR)\}|(CLAUDE_PLUGIN_ROOT|CLAUDE_SKILL_DIR)\b)/g;
@@ -11,7 +12,10 @@ function foldersOf(path: string): Record<string, string | undefined> {
   return { CLAUDE_SKILL_DIR: skill, CLAUDE_PLUGIN_ROOT: above && !basename(above).startsWith(".") ? above : undefined };
 }
 
-/** Fills in the text of the file at `path`. `unset` has the variables that mean nothing there, and were left as they are. */
+/**
+ * Replaces the variables in the text of the file at `path`. `unset` lists those that have no value there and were left
+ * unchanged.
+ */
 export function fillPluginFolders(text: string, path: string): { text: string; unset: string[] } {
   const folders = foldersOf(path);
   const unset = new Set<string>();

@@ -1,6 +1,6 @@
 import { PawlError, type Problem } from "../base/errors.ts";
 
-/** When a file has problems of several kinds, the error takes the code that stands first here. */
+/** When a file has problems of several kinds, the error takes the code that comes first in this list. */
 const CODES = [
   "CONFIG_INVALID",
   "PARAMS_INVALID",
@@ -32,7 +32,9 @@ function inOrder(found: Map<string, Problem>): Problem[] {
 
 /** Gathers every problem in a tree of files, so that the author sees them all at once. */
 export class Report {
-  /** Counts repeats and those past the cap too, so that a caller can tell whether some piece of work added any. */
+  /**
+   * This also counts duplicates and errors past the limit, so that a caller can tell whether an operation added any.
+   */
   errorCount = 0;
   readonly #codes = new Set<Code>();
   readonly #errors = new Map<string, Problem>();
@@ -46,7 +48,7 @@ export class Report {
     return inOrder(this.#warnings);
   }
 
-  /** Finding a position takes a search, so a problem is made only if it will be kept. */
+  /** Finding a position is slow, so `make` is called only if the problem will be kept. */
   add(code: Code | "warning", make: () => Problem): void {
     if (code !== "warning") {
       this.errorCount++;

@@ -32,7 +32,7 @@ export function secretsIn(root: Plan): Secrets {
   return { sources: [...sources.values()], names: [...names], keys: root.keyVariables ?? [] };
 }
 
-/** Those of these steps, and of all the steps in their children. */
+/** Returns the env sources of these steps and of all the steps in their children. */
 export function envSourcesIn(steps: Step[]): EnvSource[] {
   return steps.flatMap((step) => {
     if (!("unit" in step)) return [];
@@ -40,7 +40,10 @@ export function envSourcesIn(steps: Step[]): EnvSource[] {
   });
 }
 
-/** A unit's sources, after those that its run inherited. Whatever the unit sets itself lies over the inherited ones. */
+/**
+ * Returns a unit's env sources, after those that its run inherited. The unit's own variables override the inherited
+ * ones.
+ */
 export function envSourcesOf({ env, envSources }: Unit, inherited?: EnvSource[]): EnvSource[] | undefined {
   if (!inherited) return envSources;
   const under = inherited.map((source) => ({ ...source, except: [...source.except, ...Object.keys(env)] }));

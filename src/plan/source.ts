@@ -7,7 +7,7 @@ export interface Position {
   column: number;
 }
 
-/** A fix that takes a search is given as a function, which is called only if the problem will be shown. */
+/** A fix that is slow to compute is given as a function, which is called only if the problem will be shown. */
 type Fix = string | (() => string);
 
 export const FILE_START: Position = { line: 1, column: 1 };
@@ -38,18 +38,21 @@ export class SourceFile {
   }
 }
 
-/** A file's data, and the way back from a path in it to the text. */
+/** A file's parsed data, with the means to map a path in the data back to the text. */
 export interface YamlDocument {
   source: SourceFile;
   value: unknown;
-  /** Where the path stands, or the nearest thing that holds it. */
+  /** Returns the position of the path, or of its nearest ancestor that exists. */
   locate(path: Path): Position;
-  /** A plain scalar as it was typed. */
+  /** Returns a plain scalar as it was typed. */
   written(path: Path): string | undefined;
   shapeErrors: ShapeError[];
 }
 
-/** A path in a file's data. Its messages go on from the path's name: "must be a list". */
+/**
+ * A path in a file's data, at which problems are reported. A message is appended to the path, so "must be a list"
+ * becomes "steps must be a list".
+ */
 export class Location {
   readonly #tree: YamlDocument;
   readonly #path: Path;
@@ -72,17 +75,20 @@ export class Location {
     this.error(message, fix, "warning");
   }
 
-  /** The scalar here as text. `1.10` and `007` stay as they were typed. */
+  /** Returns the scalar at this path as text. `1.10` and `007` stay as they were typed. */
   text(value: string | number | boolean): string {
     return typeof value === "string" ? value : (this.#tree.written(this.#path) ?? String(value));
   }
 
-  /** Whether a flaw of shape was reported in here. A misspelt key should not be reported again as a missing one. */
+  /**
+   * True if a shape error was reported at or below this path. Callers use it to avoid reporting a misspelt key again as
+   * a missing one.
+   */
   get hasShapeErrors(): boolean {
     return this.#tree.shapeErrors.some(({ path }) => this.#holds(path));
   }
 
-  /** Whether what is here has the type that its shape declares. */
+  /** True if the value at this path has the type that its shape declares, so that it is safe to read. */
   get hasValidType(): boolean {
     return !this.#tree.shapeErrors.some(({ path, fatal }) => fatal && this.#holds(path));
   }
@@ -98,7 +104,7 @@ function fixFor({ message, fix, input }: ShapeError): string {
   return fix ?? (message === "is missing" ? "Add it." : "Change the value.");
 }
 
-/** Reports each way in which the file's data misses its shape. */
+/** Reports every shape error in the file's data, and returns the location of its root. */
 export function checkShape(tree: YamlDocument, shape: v.GenericSchema): Location {
   const root = new Location(tree);
   tree.shapeErrors = shapeErrorsOf(shape, tree.value);

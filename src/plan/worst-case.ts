@@ -14,12 +14,12 @@ function worstCaseUnitsOfStep(step: Step, plan: Plan): number {
   return each * maxRepeats(step, plan) * (unit.retry.max + 1) * (gate?.maxLoops ?? 1);
 }
 
-/** The most units that a plan can run before it stops, with every retry, try and round. */
+/** Returns the largest number of units that a plan can run before it stops, counting every retry, try and round. */
 export function worstCaseUnits(plan: Plan): number {
   return plan.steps.reduce((sum, step) => sum + worstCaseUnitsOfStep(step, plan), 0);
 }
 
-/** Whether a plan, or one of its children, has a prompt or a judge. */
+/** Returns whether a plan, or one of its children, has a prompt or a judge. */
 export function usesEngines(plan: Plan): boolean {
   return someStep(plan, (step) => "unit" in step && choicesOf(step).length > 0);
 }

@@ -6,7 +6,7 @@ import { FILE_START, SourceFile } from "../plan/source.ts";
 import { type Caller, isFile, labelOf, readText } from "./files.ts";
 import { homeFolders, projectRoot } from "./home.ts";
 
-/** The configuration files, each to be laid over those before it. */
+/** Returns the configuration files in order. Later ones override earlier ones. */
 export function configPaths({ cwd, env }: Caller): string[] {
   if (!env.PAWL_CONFIG) {
     return [join(homeFolders(env).config, "config.yaml"), join(projectRoot(cwd), "pawl.yaml")].filter(isFile);
@@ -18,7 +18,7 @@ export function configPaths({ cwd, env }: Caller): string[] {
   });
 }
 
-/** The text of a file that no other names, so that a refusal has no better place than its own first line. */
+/** Reads a top-level file. A failure is reported at its first line, because no other file refers to it. */
 export function readReporting(read: () => string, source: SourceFile): string | undefined {
   try {
     return read();

@@ -10,13 +10,13 @@ import { count } from "../plan/words.ts";
 
 export type DataCode = "PARAMS_INVALID" | "MOCK_INVALID";
 
-/** A file of params or mocks, in JSON or YAML. `code` is that of its refusal. */
+/** Reads a file of params or mocks, in JSON or YAML. `code` is the error code to use if it is invalid. */
 export function readData(cwd: string, path: string, code: DataCode = "PARAMS_INVALID"): Json {
   const text = readText(resolve(cwd, path), path, code);
   try {
     return parseStrict(text);
   } catch (error) {
-    // The YAML parser reads more, and says where a mistake is, but takes a hundred times the file's size in memory.
+    // The YAML parser accepts more and says where a mistake is, but needs a hundred times the file's size in memory.
     if (Buffer.byteLength(text) > MAX_SOURCE_BYTES) {
       throw new PawlError(code, `${path} cannot be read as JSON: ${messageOf(error)}`, {
         hint: `A file of more than ${count(MAX_SOURCE_BYTES)} bytes must be plain JSON.`,
@@ -37,14 +37,14 @@ function readText(file: string, label: string, code: DataCode): string {
   }
 }
 
-/** JSON, refusing what the YAML parser refuses. */
+/** Parses JSON, and refuses what the YAML parser would refuse. */
 function parseStrict(text: string): Json {
   const value = parseExact(text);
   if (keysIn(value, 0) < keysWritten(text)) throw new Error("a key appears twice in one object");
   return value;
 }
 
-/** It throws for a value that could not be stored. */
+/** Counts the keys in a value. Throws if the value could not be stored. */
 function keysIn(value: Json, depth: number): number {
   if (typeof value === "number" && !Number.isFinite(value)) throw new Error("it holds a number that is too large");
   if (typeof value !== "object" || value === null) return 0;
@@ -53,7 +53,7 @@ function keysIn(value: Json, depth: number): number {
   return members.reduce<number>((sum, each) => sum + keysIn(each, depth + 1), members === value ? 0 : members.length);
 }
 
-/** Each key has one colon outside a string. */
+/** Counts the keys in a JSON text. Each key has exactly one colon outside a string. */
 function keysWritten(json: string): number {
   let keys = 0;
   for (let index = 0, inString = false; index < json.length; index++) {

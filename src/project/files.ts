@@ -7,7 +7,7 @@ import type { File } from "../plan/resolver.ts";
 import { count } from "../plan/words.ts";
 import type { Environment } from "./home.ts";
 
-/** Who is asking: the folder that they stand in, and their variables. */
+/** The working folder and the environment of whoever called Pawl. */
 export interface Caller {
   cwd: string;
   env: Environment;

@@ -1,17 +1,17 @@
-// The dotenv format. The usual parser drops a line that it cannot read, keeps a quote that is never closed as part of the
-// value, and takes quadratic time on blank lines. Where it reads a file cleanly, this gives the same values.
+// Parses the dotenv format. The `dotenv` package drops a line that it cannot read, keeps an unclosed quote as part of
+// the value, and takes quadratic time on blank lines. For a well-formed file, this gives the same values.
 
 export interface Dotenv {
-  /** A flawed line still gives what it seems to hold, so that a secret in it can be kept out of sight. */
+  /** A malformed line still yields its apparent value, so that a secret in it can be redacted. */
   variables: Map<string, string>;
-  /** None of them quotes the text. */
+  /** No problem quotes the file's text, which may be secret. */
   problems: { line: number; problem: string }[];
 }
 
 interface Value {
   value: string;
   problem?: string;
-  /** Where its last line ends, if it has several. */
+  /** The end of the value's last line, if it has several. */
   end?: number;
 }
 
@@ -31,7 +31,7 @@ function unquote(quoted: string): string {
   return quoted.startsWith('"') ? inner.replaceAll("\\n", "\n").replaceAll("\\r", "\r") : inner;
 }
 
-/** The value whose quote opens at `start`, if the next such quote ends a line. */
+/** Returns the value whose quote opens at `start`, if the next such quote ends a line. */
 function quotedValue(text: string, start: number): Value | undefined {
   const mark = text.charAt(start);
   let close = text.indexOf(mark, start + 1);
@@ -43,7 +43,7 @@ function quotedValue(text: string, start: number): Value | undefined {
     : undefined;
 }
 
-/** A value that runs up to a comment. Quotes at both of its ends come off, as in `"{"a":1}"`. */
+/** Reads a value that runs up to a comment. Quotes at both ends are removed, as in `"{"a":1}"`. */
 function lineValue(written: string): Value {
   const [before = ""] = written.split("#", 1);
   const value = before.trim();

@@ -1,14 +1,17 @@
-// Secrets in files. A file is read with one character for each byte, since it need not be text.
-// Unlike an import of `node:fs/promises`, `promises` loads nothing until it is used.
+// Finds secrets in files. A file is read as Latin-1, one character per byte, since it need not be text. This imports
+// `promises` and not `node:fs/promises`, because that way nothing is loaded until it is used.
 import { createReadStream, type PathLike, promises } from "node:fs";
 import { Redactor } from "./redactor.ts";
 
-/** The secrets, and how each reads in such a text. */
+/** Returns the secrets, each also as it appears when its UTF-8 bytes are read as Latin-1. */
 export function asBytes(secrets: string[]): string[] {
   return [...new Set([...secrets, ...secrets.map((secret) => Buffer.from(secret).toString("latin1"))])];
 }
 
-/** The text of a file, or where a link leads. What is gone, unreadable or neither has none: nobody can copy it either. */
+/**
+ * Yields a file's content or a link's target. A path that is missing or unreadable yields nothing, since nobody can
+ * copy it either.
+ */
 async function* chunksOf(path: PathLike): AsyncGenerator<string> {
   try {
     const stats = await promises.lstat(path);

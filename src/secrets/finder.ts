@@ -2,19 +2,22 @@ import { type Form, formsOf } from "./forms.ts";
 
 export interface Match {
   start: number;
-  /** Where the longest secret that starts here ends; `start` if none is whole. */
+  /** The end of the longest complete secret that starts here. It equals `start` if there is none. */
   end: number;
-  /** The text ran out inside a secret, so what comes next may complete it. */
+  /** The text ended inside a possible secret, which the next chunk may complete. */
   isOpen: boolean;
 }
 
 const ESCAPE = String.raw`(?:\x1b|\\u001b)`;
-/** A colour, as `grep --color` puts one in the middle of a secret. It is not seen, and is dropped when the text is shown. */
+/**
+ * Matches an ANSI colour code, which `grep --color` may put in the middle of a secret. It is invisible when the text is
+ * shown.
+ */
 const COLOUR = String.raw`${ESCAPE}(?:\[[\d;:]{0,32}[mK]|\(B)`;
 const COLOURS = new RegExp(`(?:${COLOUR}){1,4}`, "y");
-/** A text that ends inside one. */
+/** Matches an incomplete colour code at the end of the text. */
 const UNFINISHED = new RegExp(String.raw`(?:${ESCAPE}(?:\[[\d;:]{0,32}|\()?|\\(?:u(?:0(?:01?)?)?)?)$`, "y");
-/** How much longer colours are expected to make a lead. */
+/** The number of characters that colour codes are expected to add to a prefix. */
 const COLOUR_REACH = 256;
 
 function patternOf(prefix: string[][]): string {
@@ -22,7 +25,7 @@ function patternOf(prefix: string[][]): string {
   return prefix.map((spellings) => `(?:${spellings.map(literal).join("|")})`).join(`(?:${COLOUR}){0,4}`);
 }
 
-/** Where a secret may go on from this place. */
+/** Returns the offsets at which a secret may continue: this one, and the one after any colour codes. */
 function pastColours(text: string, offset: number, match: Match): number[] {
   if (text[offset] !== "\x1b" && text[offset] !== "\\") return [offset];
   COLOURS.lastIndex = offset;
@@ -32,7 +35,10 @@ function pastColours(text: string, offset: number, match: Match): number[] {
   return [offset, end];
 }
 
-/** One spelling may begin another, as `%` does `%25`, so every place that the form can have reached is followed. */
+/**
+ * Matches one form against the text. One spelling may begin another, as `%` begins `%25`, so all possible offsets are
+ * tracked.
+ */
 function follow({ spellingsAt }: Form, text: string, match: Match): void {
   let offsets = [match.start];
   for (let index = 0, spellings = spellingsAt(0); spellings; spellings = spellingsAt(++index)) {
@@ -50,11 +56,16 @@ function follow({ spellingsAt }: Form, text: string, match: Match): void {
   match.end = Math.max(match.end, ...offsets);
 }
 
-/** Finds every form of some secrets. One regular expression skips over all the text where none begins. */
+/**
+ * Finds every form of the given secrets. One regular expression of their prefixes skips the text in which none begins.
+ */
 export class Finder {
   readonly #byFirst = new Map<string | undefined, Form[]>();
   readonly #prefixes: RegExp;
-  /** The longest lead. This near the end of a text, the expression may miss one that is cut short. */
+  /**
+   * The length of the longest prefix. Within this distance of the end of a text, the expression may miss a truncated
+   * prefix.
+   */
   readonly #reach: number;
 
   /** There must be at least one secret, and none may be empty. */
@@ -75,7 +86,7 @@ export class Finder {
       Math.max(...prefixes.map((prefix) => prefix.reduce((sum, spellings) => sum + longest(spellings), 0)));
   }
 
-  /** The first place, from `from` on, where a secret starts or may yet start. */
+  /** Returns the first match, complete or open, that starts at or after `from`. */
   next(text: string, from: number): Match | undefined {
     const near = text.length - this.#reach;
     for (let start = from; start < text.length; start++) {

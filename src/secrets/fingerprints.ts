@@ -1,19 +1,19 @@
-// A later command, or a resume, may lack the variables that a run had. The run cannot store them, so it stores what is
-// enough to know one on sight: its length, a few bits of a rolling hash, and a salted digest.
+// A later command, or a resume, may lack the variables that a run had. The run must not store their values, so it
+// stores enough to recognize each secret: its length, a few bits of a rolling hash, and a salted digest.
 import { isUtf8 } from "node:buffer";
 import { createHmac } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { commonEncodings } from "./forms.ts";
 
-/** A line that was taken over from another run ends with that run's salt. */
+/** A line that was inherited from another run ends with that run's salt. */
 const LINE = /^((\d+) (\d+) [0-9a-f]{32})(?: (\S+))?$/gm;
-/** The secrets that are kept out of diffs and refs, and those that are kept out of what units print. */
+/** One file lists the secrets to keep out of diffs and refs, and the other those to redact from units' output. */
 const FOR_FILES = "secrets.fingerprints";
 export const FOR_OUTPUT = "output.fingerprints";
 const BASE = 0x01000193;
 
-/** Calls back with each place at which a window of this length ends, and the top half of its rolling hash. */
+/** Visits each window of this length, with its end offset and the top half of its rolling hash. */
 function forEachWindow(bytes: Buffer, length: number, visit: (end: number, bits: number) => void): void {
   let [hash, leaving] = [0, 1];
   for (let at = 0; at < bytes.length; at++) {
@@ -28,7 +28,7 @@ function linesOf(file: string): RegExpExecArray[] {
   return existsSync(file) ? [...readFileSync(file, "utf8").matchAll(LINE)] : [];
 }
 
-/** It starts with a new line, in case a crash has cut the last one short. */
+/** Writes a newline first, in case a crash left the last line incomplete. */
 function append(file: string, lines: string[]): void {
   if (lines.length > 0) appendFileSync(file, `\n${[...new Set(lines)].join("\n")}\n`, { mode: 0o600, flush: true });
 }
@@ -47,12 +47,12 @@ export function inheritFingerprints(earlierFolder: string, runFolder: string, { 
 export class Fingerprints {
   readonly #file: string;
   readonly #salt: string;
-  /** Those of all the lines that are wanted. */
+  /** The salts of all the missing secrets. */
   readonly #salts = new Set<string>();
-  /** Those of the secrets that this process was given. */
+  /** The fingerprints of the secrets that this process was given. */
   readonly #known: Set<string>;
   readonly #stored = new Set<string>();
-  /** Of the others, the bits of the rolling hash by length. */
+  /** The rolling hashes of the secrets that this process was not given, by length. */
   readonly #missing = new Map<number, Set<number>>();
 
   constructor(runFolder: string, known: string[], file = FOR_FILES) {
@@ -69,24 +69,24 @@ export class Fingerprints {
     }
   }
 
-  /** Whether the run has had a secret that this process was not given. */
+  /** Returns whether the run has had a secret that this process was not given. */
   get isAnyMissing(): boolean {
     return this.#missing.size > 0;
   }
 
-  /** In bytes. */
+  /** The length of the longest missing secret, in bytes. */
   get longestMissing(): number {
     return Math.max(0, ...this.#missing.keys());
   }
 
-  /** Stores those of the known secrets, and of these other texts. */
+  /** Stores the fingerprints of the known secrets and of these other texts. */
   note(texts: Buffer[] = []): void {
     const lines = [...this.#known, ...texts.map((text) => this.#of(text))].filter((line) => !this.#stored.has(line));
     append(this.#file, lines);
     for (const line of lines) this.#stored.add(line);
   }
 
-  /** The missing secrets that a text holds. Each of its characters is one byte. */
+  /** Returns the missing secrets that occur in a text. Each character of the text must be one byte. */
   async findIn(chunks: AsyncIterable<string> | string[]): Promise<string[]> {
     if (!this.isAnyMissing) return [];
     const found = new Set<string>();

@@ -2,9 +2,12 @@ import { escape as escapeForUrl } from "node:querystring";
 
 /** One way in which a secret may be printed. */
 export interface Form {
-  /** Every spelling that a character may have, or undefined past the last. Most are never asked for. */
+  /**
+   * Returns every spelling of the character at this index, or undefined past the end. It is lazy because most are never
+   * needed.
+   */
   spellingsAt(index: number): string[] | undefined;
-  /** How many of the characters to search for, before looking closer. */
+  /** The number of leading characters to search for before trying a full match. */
   prefix: number;
 }
 
@@ -12,7 +15,7 @@ type Speller = (character: string) => string[];
 
 const PLAIN_PREFIX_LENGTH = 16;
 const BASE64_PREFIX_LENGTH = 4;
-/** With fewer characters than this, what is left of a form once its start is cut off would match by chance. */
+/** A shorter form gets no variant without its first characters, because the rest would match by chance. */
 const MIN_WRAPPED_LENGTH = 9;
 const MIN_LINE_LENGTH = 16;
 const URL_SAFE: Record<string, string> = { "+": "-", "/": "_" };
@@ -30,7 +33,10 @@ function memoized(make: Speller): Speller {
   };
 }
 
-/** Encoders differ in which characters they escape and in the case of hex digits, so each character is on its own. */
+/**
+ * Encoders differ in which characters they escape and in the case of hex digits, so each character is matched
+ * independently.
+ */
 const spellingsOf = memoized((character) => {
   if (/[A-Za-z0-9]/.test(character)) return [character];
   const hex = [Buffer.from(character).toString("hex"), Buffer.from(character, "utf16le").swap16().toString("hex")];
@@ -63,7 +69,10 @@ function formOf(text: string, prefix: number, inPrefix: Speller, after: Speller 
   };
 }
 
-/** Lines may wrap anywhere but in the lead. Else any line that ends in a form's first digit would be held back. */
+/**
+ * Allows a line break anywhere except in the prefix. Otherwise any line that ends in the form's first digit would be
+ * held back.
+ */
 function base64Form(digits: string): Form {
   return formOf(digits, BASE64_PREFIX_LENGTH, base64Spellings, wrappedSpellings);
 }
@@ -79,7 +88,7 @@ function base64Digits(secret: string): string[] {
 }
 
 function base64Forms(secret: string): Form[] {
-  // The second form is for a wrap that falls inside the first one's lead.
+  // The second form matches when a line break falls inside the first form's prefix.
   return base64Digits(secret)
     .flatMap((own) => (own.length < MIN_WRAPPED_LENGTH ? [own] : [own, own.slice(BASE64_PREFIX_LENGTH - 1)]))
     .map(base64Form);
@@ -95,7 +104,7 @@ export function formsOf(secret: string): Form[] {
   return [...plainTexts(secret).map((text) => formOf(text, PLAIN_PREFIX_LENGTH, spellingsOf)), ...base64Forms(secret)];
 }
 
-/** The one spelling of each form that is most likely. */
+/** Returns the most likely spelling of each form of a secret. */
 export function commonEncodings(secret: string): string[] {
   return [...plainTexts(secret), escaped(secret), escapeForUrl(secret), ...base64Digits(secret)];
 }

@@ -1,10 +1,11 @@
-// What a unit prints may hold secrets whose values this process was not given: one that the run had earlier, and any
-// credential that can be told by its form. Files are searched only for known values, since they must be put back as they were.
+// A unit's output may contain secrets that this process was not given: those that the run had earlier, and any
+// credential with a recognizable format. Files are searched only for known values, because they must be restored
+// exactly.
 import { CREDENTIAL, CREDENTIAL_PREFIX, unfinishedCredentialAt } from "../base/credentials.ts";
 import type { Fingerprints } from "./fingerprints.ts";
 import { REDACTED, Redactor, redactWith, type TextFilter } from "./redactor.ts";
 
-/** Enough of the text before a piece to tell whether the piece starts a word. */
+/** This many characters before a chunk are enough to tell whether the chunk starts a word. */
 const CONTEXT = 20;
 
 class CredentialFilter implements TextFilter {
@@ -44,7 +45,10 @@ class CredentialFilter implements TextFilter {
   }
 }
 
-/** A fingerprint cannot tell the start of a secret, so the end of an unfinished line is always held back. */
+/**
+ * Redacts the secrets that are known only by fingerprint. A fingerprint cannot recognize the start of a secret, so the
+ * end of an unfinished line is always held back.
+ */
 class FormerSecretFilter implements TextFilter {
   hasReplaced = false;
   readonly #fingerprints: Fingerprints;
@@ -71,7 +75,7 @@ class FormerSecretFilter implements TextFilter {
   }
 }
 
-/** Replaces every kind of secret in output that comes in pieces. */
+/** Replaces every kind of secret in output that arrives in chunks. */
 export class OutputRedactor implements TextFilter {
   readonly #filters: TextFilter[];
 
@@ -94,7 +98,7 @@ export class OutputRedactor implements TextFilter {
   }
 }
 
-/** A value with every kind of secret replaced in all of its strings and keys. */
+/** Returns a value with every kind of secret replaced in all of its strings and keys. */
 export function redactOutput<T>(value: T, secrets: string[], former?: Fingerprints): T {
   return redactWith(value, secrets, new OutputRedactor(secrets, former));
 }

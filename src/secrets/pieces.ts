@@ -2,7 +2,10 @@ import { isObject } from "../base/json.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { TextFilter } from "./redactor.ts";
 
-/** Which lines of JSON each hold a piece of one text: those where the object at `within` has these members. */
+/**
+ * Describes the JSON lines in which an agent streams one text in pieces. A line is one of them if its object at
+ * `within` has the members in `where`.
+ */
 export interface Pieces {
   within?: string;
   where: Record<string, string>;
@@ -35,7 +38,9 @@ function pieceIn(line: string, { within, where, member }: Pieces): Piece | undef
   };
 }
 
-/** Replaces a secret that is spread over several events. What may be the start of one moves on to the next event. */
+/**
+ * Replaces a secret that is spread over several events. Text that may be the start of one is moved to the next event.
+ */
 export class PieceRedactor implements TextFilter {
   readonly #pieces: Pieces;
   readonly #redactor: TextFilter;
@@ -56,7 +61,7 @@ export class PieceRedactor implements TextFilter {
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop() as string;
     const passed = lines.map((line) => this.#pass(line)).join("");
-    // A line without an end must not fill the memory.
+    // Flush a line that never ends, so that it cannot fill the memory.
     return this.#partial.length > MAX_RESULT_BYTES ? passed + this.end() : passed;
   }
 

@@ -5,19 +5,19 @@ export const REDACTED = "[redacted]";
 
 let last: { key: string; finder: Finder } | undefined;
 
-/** Unit after unit has the same secrets. */
+/** Caches the last finder, because consecutive units usually have the same secrets. */
 function finderFor(secrets: string[]): Finder {
   const key = JSON.stringify(secrets);
   if (last?.key !== key) last = { key, finder: new Finder(secrets) };
   return last.finder;
 }
 
-/** Replaces parts of a text that comes in pieces. */
+/** Replaces parts of a text that arrives in chunks. */
 export interface TextFilter {
   readonly hasReplaced: boolean;
-  /** Gives what can be passed on so far. */
+  /** Returns the text that is safe to pass on so far. */
   write(chunk: string): string;
-  /** Gives all that is left. The next piece then starts a new text. */
+  /** Returns all the remaining text. The next chunk then starts a new text. */
   end(chunk?: string): string;
 }
 
@@ -27,7 +27,7 @@ export class Redactor implements TextFilter {
   readonly #secrets: string[];
   #finder: Finder | undefined;
   #held = "";
-  /** How much of what is held a mark already stands for. Secrets that overlap share one mark. */
+  /** The number of held characters that have already been replaced. Overlapping secrets share one `[redacted]`. */
   #marked = 0;
 
   constructor(secrets: string[]) {
@@ -62,7 +62,7 @@ export class Redactor implements TextFilter {
   }
 }
 
-/** A value with these secrets replaced in all of its strings, keys and numbers. */
+/** Returns a value with these secrets replaced in all of its strings, keys and numbers. */
 export function redact<T>(value: T, secrets: string[]): T {
   return secrets.length === 0 ? value : redactWith(value, secrets, new Redactor(secrets));
 }

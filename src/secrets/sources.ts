@@ -8,11 +8,15 @@ import { parseDotenv } from "./dotenv.ts";
 
 // No message here quotes a file's text, which may be a secret.
 
-/** Wide enough to take in `${secrets.NAME}` and `${{ secrets.NAME }}`, which must not pass as the secret itself. */
+/**
+ * This also matches `${secrets.NAME}` and `${{ secrets.NAME }}`, so that they are reported and not used as the value.
+ */
 const MENTION = /\$\{+ *secrets?\W[^}]*\}?/g;
 const SECRET = /^\$\{secret(?::|s\/)((?:\w[\w.-]*\/)*\w[\w.-]*)\}$/;
 
-/** What could be read of a source. A unit that is only to keep its secrets out of sight can do without the rest. */
+/**
+ * Whatever could be read from an env source. Its errors do not matter to a unit that only has to redact its secrets.
+ */
 export interface LoadedSource {
   variables: [name: string, value: string][];
   /** The values that came from `secrets/`. */

@@ -1,9 +1,9 @@
-// Which parts of an environment variable are secret, going by its name and by the form of its value.
+// Decides which parts of an environment variable are secret, from its name and the format of its value.
 import { existsSync } from "node:fs";
 import { unescape as unescapeUrl } from "node:querystring";
 import { CREDENTIAL, PRIVATE_KEY_HEADER } from "../base/credentials.ts";
 
-/** Shorter values, such as the key `none` that a local server is given, are words that any output may hold. */
+/** Shorter values, such as the key `none` for a local server, are not redacted, because any output may contain them. */
 export const MIN_CREDENTIAL_LENGTH = 8;
 
 const SECRET_WORD =
@@ -17,16 +17,16 @@ const SUGGESTS_SECRET = new RegExp(
 /** These words describe a secret and are not one, as in `TOKEN_FILE` and `SECRET_NAME`. */
 const ENDS_AS_SETTING =
   /_(?:FILE|PATH|DIR|URL|URI|ENDPOINT|HOST|NAME|ID|ARN|TYPE|KIND|MODE|METHOD|HEADER|PREFIX|ENV|VAR|HELPER|COMMAND|CMD|STORE|BACKEND|PROVIDER|MANAGER|REGION|USER|USERNAME|ISSUER|AUDIENCE|SCOPES?|ALGORITHM|POLICY|VERSION|EXPIRY|EXPIRATION|AT)$/;
-/** A number, a duration or a lower-case word, such as `disabled`. */
+/** Matches a number, a duration or a lower-case word, such as `disabled`. */
 const SETTING_VALUE = /^(?:[\d.]+[a-z]{0,2}|[a-z]{1,11})$/;
 
 const URL_LOGIN = /:\/\/([^\s:/@]*)(?::([^\s/]+))?@/g;
-/** A field of a URL's query or of a connection string, such as `?password=…` or `;AccountKey=…`. */
+/** Matches a field of a URL's query or of a connection string, such as `?password=…` or `;AccountKey=…`. */
 const SECRET_FIELD =
   /(?:^|[?&;\s])[\w.-]{0,32}?(?:password|pwd|secret|token|(?:api|access|account)[_-]?key|\bsig|signature)=([^\s&;]+)/gi;
 const AUTHORIZATION = /\b(?:Bearer|Basic)(?: |%20)([\w.~+/-]{16,}=*)/g;
 
-/** A key in base64 may start with a slash too, but then what follows is no folder of this machine. */
+/** A base64 key may also start with a slash, so an absolute path counts only if its first folder exists. */
 function isPath(value: string): boolean {
   const root = /^\/[^/]+(?=\/|$)/.exec(value)?.[0];
   return root ? existsSync(root) : /^(?:~\/|\.\.?\/|[A-Za-z]:\\)/.test(value);
@@ -40,7 +40,10 @@ export function isNamedAsSecret(name: string, value: string): boolean {
   return SUGGESTS_SECRET.test(words) && !ENDS_AS_SETTING.test(words) && !SETTING_VALUE.test(value) && !isPath(value);
 }
 
-/** A password that is a plain word is hidden only beside its user, since output may hold that word for other reasons. */
+/**
+ * If a password is an ordinary word, it is redacted only together with its user name, since output may contain that
+ * word for other reasons.
+ */
 function loginsIn(value: string): string[] {
   return [...value.matchAll(URL_LOGIN)].flatMap(([, user = "", password]) => {
     // A log-in without a password is a token, as in Sentry's addresses, unless it is short enough to be a name.
@@ -59,7 +62,10 @@ function partsIn(value: string): string[] {
   ];
 }
 
-/** The secrets that a variable holds: its whole value, parts of it, or none. A param is never one, since it is stored. */
+/**
+ * Returns the secrets in a variable: its whole value, parts of it, or none. A param is never secret, since it is
+ * stored.
+ */
 export function secretsInVariable(name: string, given: string | undefined): string[] {
   const value = given?.trim() ?? "";
   if (value.length < MIN_CREDENTIAL_LENGTH || name.startsWith("PAWL_PARAM_")) return [];

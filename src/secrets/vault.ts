@@ -8,14 +8,17 @@ import { MIN_CREDENTIAL_LENGTH, secretsInVariable } from "./variables.ts";
 type Variable = [name: string, value: string | undefined];
 
 interface UnitEnvironment {
-  /** The request's `env`, with its sources laid over it. */
+  /** The request's `env`, overridden by its sources. */
   env: Record<string, string>;
   secrets: string[];
-  /** Those that all units of the tree hide. The others come from this unit's own `env`. */
+  /** The secrets that every unit in the tree redacts. The other secrets come from this unit's own `env`. */
   shared: string[];
 }
 
-/** Each file is read once, so that what is hidden is what was given, even while a secret is being replaced. */
+/**
+ * Reads each file only once, so that the redacted value is the one that the unit got, even while a secret is being
+ * rotated.
+ */
 function readAll(sources: EnvSource[]): LoadedSource[] {
   const loadedSources = new Map<string, LoadedSource>();
   return sources.map((source) => {
@@ -38,7 +41,7 @@ export class Vault {
     this.#credentials = Object.entries(env).flatMap(([name, value]) => secretsInVariable(name, value));
   }
 
-  /** One that hides these values too. */
+  /** Returns a vault that also redacts these values. */
   knowing(others: string[]): Vault {
     return new Vault(this.#env, others);
   }

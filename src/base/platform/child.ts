@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 
-/** A stream, or the descriptor of a pipe's read end that does not block. */
+/** A process's output: a stream, or the descriptor of a pipe's non-blocking read end. */
 export type OutputPipe = Readable | number;
 
 interface Program {
@@ -23,5 +23,5 @@ export interface Child {
   stderr: OutputPipe | null;
 }
 
-/** Starts a process in a session of its own. If it cannot, this throws or `exit` rejects, with the system's code. */
+/** Starts a process in a new session. On failure it throws, or `exit` rejects, with the system's error code. */
 export type Spawn = (program: Program) => Child;

@@ -5,7 +5,7 @@ import { windows } from "./windows.ts";
 
 const KNOWN: Record<string, Platform> = { linux, darwin: macos(), win32: windows };
 
-/** Any other system is a Unix whose processes Pawl knows no better than those of Windows. */
+/** On an unknown Unix, Pawl uses Linux's folders. As on Windows, it cannot track processes there. */
 export const platform: Platform = KNOWN[process.platform] ?? {
   ...windows,
   folders: linux.folders,

@@ -5,12 +5,12 @@ import { getSystemErrorName } from "node:util";
 import type * as Koffi from "koffi";
 import type { ExitStatus, Spawn } from "./child.ts";
 
-// Linux's values, in glibc and musl alike.
+// These constants have the same values in glibc and musl.
 const O_CLOEXEC = 0x80000;
 const F_SETFL = 4;
 const WNOHANG = 1;
 const POSIX_SPAWN = { SETSIGDEF: 0x04, SETSIGMASK: 0x08, SETSID: 0x80 };
-/** Room for any of the C library's opaque structures. */
+/** This size is enough for any of the C library's opaque structures. */
 const OPAQUE_BYTES = 1024;
 const DEFAULT_PATH = "/usr/local/bin:/bin:/usr/bin";
 const { ENOENT, ENOEXEC, EACCES, EINVAL } = constants.errno;
@@ -27,7 +27,7 @@ function exitOf(status: number): ExitStatus {
   return { code: null, signal };
 }
 
-/** Finds the program as `execvp` does, but on the new process's PATH. `start` gives 0 or an error's number. */
+/** Finds the program as `execvp` does, but on the new process's PATH. `start` returns 0 or an errno. */
 function search(argv: string[], path: string, start: (file: string, argv: string[]) => number): void {
   const [program = "", ...args] = argv;
   const isPath = program.includes("/");
@@ -35,7 +35,7 @@ function search(argv: string[], path: string, start: (file: string, argv: string
   for (const file of isPath ? [program] : path.split(":").map((folder) => `${folder || "."}/${program}`)) {
     if (!isPath && !existsSync(file)) continue;
     errno = start(file, argv);
-    // A script with no `#!` line is the shell's.
+    // A script with no `#!` line is run by the shell.
     if (errno === ENOEXEC) errno = start("/bin/sh", ["/bin/sh", file, ...args]);
     if (errno === 0) return;
     if (errno !== EACCES && errno !== ENOENT) break;
@@ -56,7 +56,8 @@ export function libcSpawn(koffi: typeof Koffi): Spawn {
     "int posix_spawn(int *pid, const char *file, void *actions, void *attributes, const char **argv, const char **env)",
   );
 
-  // A session of its own, with no signal blocked or ignored. Node itself ignores SIGPIPE.
+  // The process gets a new session, with no signal blocked or ignored. It would otherwise inherit Node's ignored
+  // SIGPIPE.
   const attributes = Buffer.alloc(OPAQUE_BYTES);
   const flags = POSIX_SPAWN.SETSID | POSIX_SPAWN.SETSIGDEF | POSIX_SPAWN.SETSIGMASK;
   libc.func("int posix_spawnattr_init(void *)")(attributes);
@@ -104,7 +105,7 @@ export function libcSpawn(koffi: typeof Koffi): Spawn {
         posixSpawn(returned, file, actions, attributes, [...words, null], [...variables, null]),
       );
       const pid = returned[0] as number;
-      // Whatever can wait is done now, while the process loads.
+      // The remaining set-up comes after the spawn, so that it overlaps with the process's start-up.
       for (const fd of ours) fcntl(fd, F_SETFL, "int", files.O_NONBLOCK);
       alive.ref();
       const exit = new Promise<ExitStatus>((resolve) => running.set(pid, resolve));

@@ -8,7 +8,7 @@ const ENDED_OR_FOREIGN = ["ENOENT", "ESRCH", "EACCES", "EPERM"];
 
 let bootId: string | undefined;
 
-/** Empty when the process has just ended or is another user's. */
+/** Returns "" if the process has just ended or belongs to another user. */
 function readProc(pid: number | string, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, "utf8");
@@ -18,7 +18,10 @@ function readProc(pid: number | string, file: string): string {
   }
 }
 
-/** From the state on. The program's name stands in brackets before it, and may hold anything. */
+/**
+ * Returns the fields of `/proc/<pid>/stat` from the state onward. The program's name comes before it in brackets, and
+ * may contain any character.
+ */
 function statFields(pid: number | string): string[] | undefined {
   const stat = readProc(pid, "stat");
   return stat ? stat.slice(stat.lastIndexOf(")") + 2).split(" ") : undefined;
@@ -30,7 +33,7 @@ export const linux: Platform = {
     state: join(env.XDG_STATE_HOME || join(home, ".local", "state"), "pawl"),
   }),
 
-  // Containers may share a host name, and not their pids.
+  // Containers may share a host name while their pids differ, so the name includes the pid namespace.
   machine: () => `${hostname()}/${readlinkSync("/proc/self/ns/pid").slice(5, -1)}`,
 
   inspect(pid) {

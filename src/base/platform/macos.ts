@@ -3,16 +3,16 @@ import { join } from "node:path";
 import { markIn } from "./mark.ts";
 import type { Platform } from "./types.ts";
 
-/** Times must read alike in every process, and paths come out unescaped only in a UTF-8 locale. */
+/** `ps` must print the same start time for every caller, and it leaves paths unescaped only in a UTF-8 locale. */
 const PS_ENVIRONMENT = { LC_CTYPE: "en_US.UTF-8", TZ: "UTC" };
 
 export function macos(program = "/bin/ps"): Platform {
   function ps(...args: string[]): string {
-    // Loaded here, so that it adds nothing to the start of a command on Linux.
+    // The module is loaded here so that it does not slow start-up on Linux.
     const { spawnSync } = process.getBuiltinModule("node:child_process");
     const options = { encoding: "utf8", env: PS_ENVIRONMENT, maxBuffer: Number.POSITIVE_INFINITY } as const;
     const { error, signal, stdout } = spawnSync(program, args, options);
-    // Its exit code is 1 also when there is no such process.
+    // The exit code is ignored, because `ps` also exits with 1 when there is no such process.
     if (error || signal) throw error ?? new Error(`${program} was ended by ${signal}`);
     return stdout;
   }

@@ -1,4 +1,4 @@
-/** What follows `variable=` in a list of variables. */
+/** Returns everything after `variable=` in an environment block, including any later variables. */
 export function markIn(environment: string, separator: string, variable: string): string | undefined {
   const name = `${separator}${variable}=`;
   const text = separator + environment;

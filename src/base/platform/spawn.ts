@@ -17,8 +17,8 @@ export function loadLibcSpawn(): Spawn {
 }
 
 /**
- * On Linux, Node forks all of itself for each process, which costs more than a short command does. And its "pipes" are
- * sockets, on which `echo > /dev/stderr` fails there. So the C library is called, where its binding is installed.
+ * Prefers `posix_spawn` on Linux, where its binding is installed. There Node forks itself for each process, which costs
+ * more than a short command does, and its "pipes" are sockets, on which `echo > /dev/stderr` fails.
  */
 export function chooseSpawn(): Spawn {
   if (process.platform !== "linux") return nodeSpawn;

@@ -8,20 +8,20 @@ export interface ListedProcess {
   pid: number;
   parent: number;
   session: number;
-  /** The environment that it started with, from the value of the variable that was asked for on. */
+  /** The process's initial environment, cut to begin at the value of the requested variable. */
   mark: string | undefined;
 }
 
-/** What differs between operating systems. */
+/** The operations that differ between operating systems. */
 export interface Platform {
-  /** Where the user's configuration and Pawl's state belong. */
+  /** Returns the folders for the user's configuration and for Pawl's state. */
   folders(home: string, env: Record<string, string | undefined>): { config: string; state: string };
-  /** Equal for two processes that can each tell whether the other lives. */
+  /** Returns this machine's name. Two processes with the same machine name can check whether the other is alive. */
   machine(): string;
-  /** Nothing when no process has the pid. It throws when it cannot tell. */
+  /** Returns undefined if no process has the pid, and throws if it cannot tell. */
   inspect(pid: number): ProcessStatus | undefined;
-  /** Every process that may belong to a unit. */
+  /** Lists every process that may belong to a unit. */
   list(variable: string): ListedProcess[];
-  /** Why no command or agent may be started here. */
+  /** If set, this platform cannot start commands or agents, and this is the error to show. */
   refusal?: { message: string; hint: string };
 }

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { Platform } from "./types.ts";
 
 /**
- * Windows soon uses a pid again, and Node cannot ask when a process started. So each process counts as a machine of
- * its own, and the lease decides when a run's owner is gone. Nor could a unit's orphans be found, so none is started.
+ * Windows reuses pids quickly, and Node cannot ask when a process started. So each process counts as its own machine,
+ * and the lease decides when a run's owner is gone. Pawl starts no units here, because it could not find their orphans.
  */
 export const windows: Platform = {
   folders: (home, env) => ({

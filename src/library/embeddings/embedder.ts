@@ -7,16 +7,16 @@ import { Encoder } from "./encoder.ts";
 import { MODEL_KEY, modelPath, SHAPE } from "./model.ts";
 import type { Weights } from "./weights.ts";
 
-/** Turns the start of a text into a vector of length 1. */
+/** Turns the start of a text into a unit vector. */
 export type Embed = (text: string) => Float32Array;
 
 export interface Model {
   embed: Embed;
-  /** Whether it has met at least half of this text's words. Made-up words all look alike to it, and like any odd name. */
+  /** Returns whether the model knows at least half of the text's words. To the model, all unknown words look alike. */
   knowsWords(text: string): boolean;
 }
 
-/** A word that the model has to spell out falls into pieces shorter than this. */
+/** The tokenizer splits an unknown word into pieces that are shorter than this on average. */
 const LETTERS_PER_KNOWN_PIECE = 3;
 /** This many characters nearly always fill the model's input, and tokenizing more would be wasted. */
 const MAX_CHARACTERS = 10 * SHAPE.tokens;

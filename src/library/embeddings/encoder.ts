@@ -10,7 +10,7 @@ export interface Shape {
   heads: number;
   /** The width within a feed-forward block. */
   innerWidth: number;
-  /** The longest input. */
+  /** The maximum number of input tokens. */
   tokens: number;
 }
 
@@ -71,7 +71,7 @@ export class Encoder {
     };
   }
 
-  /** The vector, of length 1, for between 1 and `shape.tokens` token ids. */
+  /** Returns the unit vector for between 1 and `shape.tokens` token ids. */
   encode(ids: number[]): Float32Array {
     const simd = this.#simd;
     const { hidden, context, residual, inner } = this.#buffers;
@@ -158,7 +158,7 @@ export class Encoder {
     }
   }
 
-  /** hidden = LayerNorm(hidden + residual) */
+  /** Computes hidden = LayerNorm(hidden + residual). */
   #addAndNormalize({ weight, bias }: Norm, count: number): void {
     const { width } = this.#shape;
     const { hidden, residual } = this.#buffers;

@@ -48,7 +48,7 @@ async function readVerified(source: ModelSource, file: ModelFile, onBytes: (coun
   return content;
 }
 
-/** The model's file appears whole or not at all. */
+/** Writes the model's file atomically. */
 export async function installModel(roots: Roots, source: ModelSource, onProgress?: OnProgress): Promise<void> {
   const total = MODEL.files.reduce((sum, { bytes }) => sum + bytes, 0);
   let done = 0;
@@ -67,7 +67,7 @@ export function markEnabled(roots: Roots): void {
   writeFileSync(markerPath(roots), "");
 }
 
-/** The marker goes first, so that no search in between reports a missing model. */
+/** The marker is removed first, so that a concurrent search does not report a missing model. */
 export function removeModel(roots: Roots): void {
   for (const path of [markerPath(roots), modelPath(roots)]) rmSync(path, { force: true });
   removeVectors(roots);

@@ -7,10 +7,10 @@ const repeat = (times: number, text: (index: number) => string): string =>
 const params = (names: string): string => names.replace(/\S+/g, "(param $& i32)");
 const locals = (type: string, names: string): string => names.replace(/\S+/g, `(local $& ${type})`);
 
-/** A constant in all four lanes. */
+/** Emits a constant in all four lanes. */
 const splat = (value: number): string => `(v128.const f32x4 ${value} ${value} ${value} ${value})`;
 
-/** The address of an element in an array whose elements have this many bytes. */
+/** Emits the address of an element in an array whose elements have this many bytes. */
 const address = (array: string, index: string, bytes: number): string =>
   `(i32.add (local.get ${array}) (i32.mul (local.get ${index}) (i32.const ${bytes})))`;
 
@@ -86,7 +86,7 @@ const QUANTIZE = `
       (local.set $output ${address("$output", "$width", 2)})`,
     )})`;
 
-/** Two rows of input meet four rows of weights at a time, which is as many sums as the registers hold. */
+/** Multiplies two rows of input by four rows of weights at a time, because the registers hold eight sums. */
 const LINEAR_TILE = `
   ${repeat(8, (sum) => `(local.set $sum${sum} ${splat(0)})`)}
   (local.set $x (i32.add (local.get $input) (i32.mul (local.get $row) (i32.shl (local.get $width) (i32.const 1)))))

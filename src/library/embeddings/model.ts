@@ -1,4 +1,4 @@
-// Which model Pawl uses, where it is kept, and whether the user has asked for it.
+// Defines which model Pawl uses, where it is kept, and whether the user has enabled it.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { statOf } from "../../base/files.ts";
@@ -23,7 +23,7 @@ export const MODEL = {
   ],
 } as const;
 
-/** The model could read 256 tokens. More than 96 ranked no better, and the time grows with each. */
+/** The model accepts 256 tokens, but more than 96 ranked no better and took longer. */
 export const SHAPE: Shape = { layers: 6, width: 384, heads: 12, innerWidth: 1536, tokens: 96 };
 
 /** Raise the number with any change to how the model is stored. */
@@ -34,8 +34,8 @@ export function modelPath({ state }: Roots): string {
 }
 
 /**
- * This file lies apart from the model, so that a model that went missing can be told from one never wanted. It holds the fault
- * that a search last told of, if that still stands.
+ * The marker shows that the user enabled the model, so that a lost model can be reported. It holds the model error that
+ * a search last reported, if that still applies.
  */
 export function markerPath({ state }: Roots): string {
   return join(state, "embeddings-enabled");
@@ -45,7 +45,7 @@ export function isEnabled(roots: Roots): boolean {
   return statOf(markerPath(roots)) !== undefined;
 }
 
-/** Remembers the model's fault, or with an empty text that it has none. Tells whether that is news. */
+/** Records the model's error, or "" for none. Returns whether it differs from the last one recorded. */
 export function recordModelError(roots: Roots, message: string): boolean {
   const path = markerPath(roots);
   const known = orUndefined(() => readFileSync(path, "utf8"));

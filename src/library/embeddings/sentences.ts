@@ -5,13 +5,13 @@ const MAX_SENTENCES = 24;
 
 const isShort = (text: string): boolean => text.split(/\s+/, MIN_WORDS).length < MIN_WORDS;
 
-/** The model knows English. To it, any two texts in another script look alike. */
+/** The model knows only English, and any two texts in another script look alike to it. */
 function isReadable(text: string): boolean {
   const count = (pattern: RegExp): number => text.match(pattern)?.length ?? 0;
   return 2 * count(/[a-z]/gi) > count(/\p{L}/gu);
 }
 
-/** The parts of a query that are each embedded. */
+/** Returns the parts of a query that are each embedded. */
 export function sentencesOf(query: string): string[] {
   const sentences: string[] = [];
   const parts = query.split(/(?<=[.!?])\s|\n/).flatMap((part) => part.trim() || []);

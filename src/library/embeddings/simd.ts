@@ -24,7 +24,7 @@ export interface Linear extends Quantized {
 
 const PAGE_BYTES = 65_536;
 const VECTOR_BYTES = 16;
-/** Room for the padding of allocations. */
+/** These extra pages hold the padding between allocations. */
 const SPARE_PAGES = 1;
 
 let compiled: object | undefined;
@@ -54,7 +54,7 @@ export class Simd {
     this.#scales = this.#allocate(scaleBytes);
   }
 
-  /** A new array of zeros. */
+  /** Allocates an array of zeros. */
   floats(length: number): Float32Array {
     return new Float32Array(this.#buffer, this.#allocate(4 * length), length);
   }
@@ -72,8 +72,8 @@ export class Simd {
   }
 
   /**
-   * output = input × weightsᵀ + bias, with the input rounded to 14 bits. Its width must be a multiple of 8 and at most
-   * 1,536, and `output` must have room for an even number of rows.
+   * Computes output = input × weightsᵀ + bias, with the input rounded to 14 bits. Its width must be a multiple of 8 and
+   * at most 1,536, and `output` must have room for an even number of rows.
    */
   linear(input: Float32Array, rows: number, { values, scales, bias }: Linear, output: Float32Array): void {
     const width = values.length / scales.length;
@@ -82,7 +82,7 @@ export class Simd {
     this.#kernels.linear(this.#quantized, this.#scales, ...pointers, rows, width, scales.length);
   }
 
-  /** output = left × right, where `left` is rows × depth. `columns` must be a multiple of 16. */
+  /** Computes output = left × right, where `left` is rows × depth. `columns` must be a multiple of 16. */
   multiply(left: View, right: View, output: View, [rows, depth, columns]: [number, number, number]): void {
     const views = [left, right, output].flatMap(({ data, stride }) => [data.byteOffset, stride]);
     this.#kernels.multiply(...views, rows, depth, columns);

@@ -8,7 +8,7 @@ import { sentencesOf } from "./sentences.ts";
 import { roundUp, Simd } from "./simd.ts";
 import { freshVectors, type OnProgress } from "./vectors.ts";
 
-/** For each row of `vectors`, its highest cosine with any of the queries, or 0. */
+/** Returns, for each row of `vectors`, its highest cosine with any of the queries, or 0. */
 function bestCosines(queries: Float32Array[], vectors: Quantized): Float64Array {
   const { width } = SHAPE;
   const assets = vectors.scales.length;
@@ -27,8 +27,9 @@ function bestCosines(queries: Float32Array[], vectors: Quantized): Float64Array 
 }
 
 /**
- * How near each row of the index is to the query in meaning, from 0 to 1. Each sentence of a task may call for another
- * asset, so a row scores by its best one. There is no answer for a query that the model cannot read.
+ * Scores each row of the index by how close it is to the query in meaning, from 0 to 1. Each sentence of a task may
+ * need a different asset, so a row gets its best score over the sentences. Returns undefined if the model cannot read
+ * the query.
  */
 export async function similarities(
   roots: Roots,

@@ -1,5 +1,5 @@
-// The vector of each asset in a project's index. A vector is found by the digest of its asset's content, so it can never
-// be stale, and an asset that moved, or that another project has already embedded, costs nothing.
+// Keeps a vector for each asset in a project's index. Vectors are keyed by the digest of the content, so they are never
+// stale, and a moved asset, or one that another project has embedded, costs nothing.
 import { rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { setImmediate as yieldToEvents } from "node:timers/promises";
@@ -29,7 +29,7 @@ const OTHER_SCRIPTS = /[^\P{L}\p{sc=Latin}]+/gu;
 /** Work is saved after this many assets, so that an interrupted search loses little. */
 const SAVE_EVERY = 100;
 
-/** Searches in one process take turns, or each would embed the same new assets. */
+/** Searches in one process run one at a time, because otherwise each would embed the same new assets. */
 let queue: Promise<unknown> = Promise.resolve();
 
 function allVectorFiles(roots: Roots): string[] {
@@ -83,7 +83,7 @@ async function refresh(roots: Roots, index: Index, embed: Embed, onProgress?: On
   for (const other of allVectorFiles(roots)) {
     if (missing.length > 0 && other !== path) missing = reuse(readCache(other, KEY), vectors, missing, index);
   }
-  // Of identical copies only one is embedded.
+  // Identical copies are embedded only once.
   const distinct = [...new Map(missing.map((row) => [index.digests[row], row])).values()];
   for (const [place, row] of distinct.entries()) {
     embedRow(index, row, vectors, embed);
@@ -96,7 +96,7 @@ async function refresh(roots: Roots, index: Index, embed: Embed, onProgress?: On
   return vectors;
 }
 
-/** A vector for each row of the index. Only the assets whose content is new are embedded. */
+/** Returns a vector for each row of the index. Only the assets whose content is new are embedded. */
 export function freshVectors(roots: Roots, index: Index, embed: Embed, onProgress?: OnProgress): Promise<Quantized> {
   const turn = queue.then(() => refresh(roots, index, embed, onProgress));
   queue = turn.catch(() => {});

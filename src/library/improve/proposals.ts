@@ -22,7 +22,7 @@ export interface Proposal {
 export interface Edit {
   before: string;
   after: string;
-  /** The votes that it answers. */
+  /** The ids of the votes that this edit answers. */
   votes: number[];
 }
 
@@ -30,7 +30,10 @@ export type Decision = "accept" | "reject" | "revert";
 
 const COLUMNS = "id, ref, path, status, summary, createdAt";
 
-/** Filing the same edit for the same votes again gives the same proposal. One that changes nothing gives none. */
+/**
+ * Stores a proposal and returns its id. The same edit for the same votes gets the same id, and an edit that changes
+ * nothing gets none.
+ */
 export function fileProposal(
   roots: Roots,
   about: Pick<Proposal, "ref" | "path" | "summary">,
@@ -54,7 +57,7 @@ function selectProposals(roots: Roots, db: SqliteDatabase): Proposal[] {
   return db.prepare(query).all(GLOBAL_SCOPE, roots.project) as Proposal[];
 }
 
-/** Newest first. */
+/** Lists the proposals, newest first. */
 export function listProposals(roots: Roots): Proposal[] {
   return withFeedbackDb(roots, (db) => selectProposals(roots, db));
 }
@@ -76,7 +79,10 @@ function holds(path: string, text: string): boolean {
   return orUndefined(() => readFileSync(path).equals(Buffer.from(text))) ?? false;
 }
 
-/** A file that already has the new text was written by a command that was killed before it could say so. */
+/**
+ * Replaces a file's text. If it already has the new text, an earlier command wrote it and was killed before it could
+ * record that.
+ */
 function swap(path: string, from: string, to: string, since: string, hint: string): void {
   if (holds(path, from)) saveFile(path, to);
   else if (!holds(path, to)) throw new PawlError("PROPOSAL_STALE", `${path} has changed since ${since}`, { hint });
@@ -103,7 +109,7 @@ export function decide(roots: Roots, prefix: string, decision: Decision): Propos
     } else if (decision === "revert") {
       swap(path, after, before, `proposal ${id} was accepted`, `Undo it by hand, from: pawl proposal diff ${id}`);
     } else if (!holds(path, before)) {
-      // It was overtaken, not turned down, so its feedback is still to be answered.
+      // The file has changed, so the proposal was outdated and not declined. Its feedback still needs an answer.
       markConsidered(db, votes, false);
     }
     db.prepare("UPDATE proposals SET status = ? WHERE id = ?").run(to, id);

@@ -8,20 +8,23 @@ import { BUILT_IN } from "../share/lock.ts";
 import { type Boosts, boostsPath, GLOBAL_SCOPE } from "./boosts.ts";
 
 export interface Vote {
-  /** With its bundle. */
+  /** The full ref, with its bundle. */
   ref: string;
-  /** From -1 to 1. */
+  /** The weight is from -1 to 1. */
   weight: number;
   /** What was wrong, or could be better. */
   reasons: string[];
-  /** A run has one vote on an asset, which it may change. Each vote of a person or an agent stands alone. */
+  /** A run has one vote on an asset, which it may change. Votes by a person or an agent are each counted separately. */
   run?: string;
 }
 
-/** As if each asset began with this many votes of 0, so that one vote moves it a little and no number past 1. */
+/**
+ * Each asset starts as if it had this many votes of 0, so that one vote moves it only a little and its boost never
+ * reaches 1.
+ */
 const PRIOR_VOTES = 2;
 
-/** `project//skills/x` is another file in each project, as is all of a bundle that a project added. */
+/** `project//skills/x` is a different file in each project, and so is any asset of a bundle that a project added. */
 export function scopeOf(roots: Roots, ref: string): string {
   const { bundle } = parseRef(ref);
   const isUsers = lockedBundles(roots).some(({ name, scope }) => name === bundle && scope === "user");
@@ -63,7 +66,10 @@ export interface FeedbackEntry {
   reasons: string[];
 }
 
-/** The votes with reasons that no model has yet considered, newest first, on assets with no proposal pending. */
+/**
+ * Returns the votes with reasons that no model has considered yet, newest first. Assets with a pending proposal are
+ * left out.
+ */
 export function unansweredFeedback(roots: Roots): FeedbackEntry[] {
   const query = `
     SELECT id, ref, run, weight, reasons FROM votes WHERE scope IN (?, ?) AND NOT considered AND reasons != '[]'

@@ -22,7 +22,7 @@ export interface SearchOptions extends Listeners {
 
 export interface CurateOptions extends Listeners {
   tokens?: number | undefined;
-  /** Called when something matches, and the budget has no room even to name it. */
+  /** This is called if something matches but the token budget is too small even to list it. */
   onNoRoom?: (() => void) | undefined;
 }
 
@@ -61,7 +61,7 @@ export function missing(caller: Caller): string[] {
   return missingBundles(rootsOf(caller));
 }
 
-/** An agent follows what it is shown, so a plugin's folders are filled in here as they are in a prompt. */
+/** An agent acts on the text that it is shown, so a plugin's folders are filled in here as they are in a prompt. */
 function load(asset: Asset, heading?: string): LoadedAsset {
   const shown = loadAsset(asset, heading);
   return asset.type === "script" ? shown : { ...shown, text: fillPluginFolders(shown.text, asset.path).text };
@@ -71,7 +71,10 @@ export function show(caller: Caller, ref: string): LoadedAsset {
   return load(new Catalog(rootsOf(caller)).find(ref), parseRef(ref).heading);
 }
 
-/** The best few assets for a task. The answer, as JSON, fits the budget: first the list, then what texts it can hold. */
+/**
+ * Returns the best few assets for a task, within a token budget for the JSON. The list comes first, and full texts are
+ * added while they fit.
+ */
 export async function curate(caller: Caller, task: string, options: CurateOptions = {}): Promise<CuratedHit[]> {
   const { tokens = DEFAULT_TOKENS, onNoRoom, ...listeners } = options;
   const fits = (picks: CuratedHit[]): boolean => tokensIn(Buffer.byteLength(`${JSON.stringify(picks)}\n`)) <= tokens;

@@ -7,7 +7,10 @@ import { splitParts } from "../frontmatter.ts";
 import { loadAsset } from "../load.ts";
 import { isPrivate } from "../refs.ts";
 
-/** What a prompt is given of an asset. The project's own path stays out of it, so that a moved project keeps its results. */
+/**
+ * Prepares an asset to be attached to a prompt. The project's absolute path is left out, so that a moved project can
+ * reuse its results.
+ */
 export function attachmentOf(asset: Asset, heading: string | undefined, project: string): Attachment {
   const { ref, type, path } = asset;
   if (isPrivate(type)) {
@@ -16,7 +19,7 @@ export function attachmentOf(asset: Asset, heading: string | undefined, project:
     });
   }
   const { text, description, files } = loadAsset(asset, heading);
-  // In these the frontmatter is the substance.
+  // These types keep their frontmatter, because it is their main content.
   const isWhole = type === "workflow" || type === "task" || type === "script";
   const folder = dirname(path);
   return {

@@ -9,14 +9,14 @@ import type { AssetType } from "../refs.ts";
 import { rootsOf } from "./roots.ts";
 
 export interface Listing {
-  /** How many assets there are of each type. */
+  /** The number of assets of each type. */
   counts: Partial<Record<AssetType, number>>;
-  /** How many are of the type that was asked for, listed or not. */
+  /** The number of assets of the requested type, including those past the limit. */
   total: number;
   assets: { ref: string; type: AssetType; name: string; description: string }[];
 }
 
-/** The first assets of the library, or of one type, by their ids. */
+/** Returns the first assets of the library, or of one type, by their ids. */
 export function browse(caller: Caller, type: string | undefined, limit: number): Listing {
   const catalog = new Catalog(rootsOf(caller));
   const all = catalog.bundles.flatMap((bundle) => catalog.assetsOf(bundle));
@@ -28,13 +28,13 @@ export function browse(caller: Caller, type: string | undefined, limit: number):
   return { counts, total: wanted.length, assets: wanted.slice(0, limit).map(describe) };
 }
 
-/** One that cannot be read is listed all the same, and says why when it is opened. */
+/** An unreadable asset is still listed. Its error appears when it is opened. */
 function describe(asset: Asset): Listing["assets"][number] {
   const { name = asset.id, description = "" } = orUndefined(() => loadAsset(asset)) ?? {};
   return { ref: asset.ref, type: asset.type, name, description };
 }
 
-/** The text of one of the other files that `show` lists for a skill. */
+/** Returns the text of one of the other files that `show` lists for a skill. */
 export function showFile(caller: Caller, ref: string, file: string): string {
   const asset = new Catalog(rootsOf(caller)).find(ref);
   if (!filesOf(asset).files.includes(file)) throw new PawlError("NOT_FOUND", `${asset.ref} has no file ${quote(file)}`);

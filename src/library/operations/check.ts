@@ -18,7 +18,9 @@ export interface CheckedFile {
   warnings: Problem[];
 }
 
-/** The files that a file, a folder or a ref names, and that are checked as text: skills, and GitHub's workflows. */
+/**
+ * Returns the files that a file, a folder or a ref names, and that are checked as text: skills, and GitHub's workflows.
+ */
 export function textsIn(target: string, caller: Caller): string[] {
   const root = resolve(caller.cwd, target);
   if (isFile(root)) return isSkillFile(basename(root)) ? [root] : [];
@@ -30,7 +32,7 @@ export function textsIn(target: string, caller: Caller): string[] {
   );
 }
 
-/** A departure from the specification is a warning, since the skill still loads. */
+/** A violation of the specification is only a warning, since the skill still loads. */
 export function checkText(path: string, cwd: string): CheckedFile {
   const file = labelOf(path, cwd);
   if (!isSkillFile(basename(path)) && isGitHubWorkflow(path)) {

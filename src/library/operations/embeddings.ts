@@ -23,7 +23,7 @@ export interface EmbeddingsStatus {
 }
 
 export interface EnableOptions {
-  /** A folder that holds the model's files, to take them from in place of Hugging Face. */
+  /** A local folder to take the model's files from, instead of Hugging Face. */
   folder?: string | undefined;
   onProgress?: OnProgress | undefined;
 }
@@ -53,7 +53,10 @@ export function status(caller: Caller): EmbeddingsStatus {
   };
 }
 
-/** Gets the model, but downloads nothing if a sound one is here. It embeds the assets, so that the next search is quick. */
+/**
+ * Installs the model, unless a working one is already here. It also embeds the assets, so that the next search is
+ * quick.
+ */
 export async function enable(caller: Caller, { folder, onProgress }: EnableOptions): Promise<EmbeddingsStatus> {
   const roots = rootsOf(caller);
   const hub = caller.env.HF_ENDPOINT || HUGGING_FACE;

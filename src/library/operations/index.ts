@@ -4,14 +4,14 @@ import type { Listing } from "./browse.ts";
 import type { EmbeddingsStatus, EnableOptions } from "./embeddings.ts";
 
 export interface LibraryOperations {
-  /** The assets that best match keywords or a task, as they are on disk now. */
+  /** Returns the assets that best match keywords or a task, as they are on disk now. */
   search(query: string, options?: SearchOptions): Promise<Hit[]>;
   curate(task: string, options?: CurateOptions): Promise<CuratedHit[]>;
   show(ref: string): Promise<LoadedAsset>;
   browse(type: string | undefined, limit: number): Promise<Listing>;
-  /** One of the other files that `show` lists for a skill. */
+  /** Returns the text of one of the other files that `show` lists for a skill. */
   showFile(ref: string, file: string): Promise<string>;
-  /** The bundles that a lock file pins and this machine has yet to fetch. */
+  /** Returns the bundles that a lock file pins and this machine has yet to fetch. */
   missingBundles(): Promise<string[]>;
   embeddings(): Promise<EmbeddingsStatus>;
   enableEmbeddings(options: EnableOptions): Promise<EmbeddingsStatus>;

@@ -28,13 +28,13 @@ function keptIn({ id, type, path }: Asset, keys: string[]): Secret[] {
   if (type === "secret") return text.length >= MIN_SECRET_LENGTH ? [{ label: id, value: text }] : [];
   return [...parseDotenv(text).variables].flatMap(([name, written]) =>
     [...hiddenIn(name, written, keys), ...(isNamedAsCredential(name, written) ? [written] : [])]
-      // One that names a secret does not hold it.
+      // A value such as `${secret:NAME}` only refers to a secret.
       .filter((value) => !value.includes("${"))
       .map((value) => ({ label: `${name} in ${id}`, value })),
   );
 }
 
-/** What every run of this caller hides, and what the env files and secrets among `assets` keep. */
+/** Returns the secrets that every run of this caller redacts, and those in the env files and secrets among `assets`. */
 export function knownSecrets(caller: Caller, assets: Asset[] = []): Secret[] {
   const keys = keyVariablesOf(readConfigFiles(configPaths(caller), caller.cwd, new Report())) ?? [];
   return [
@@ -45,7 +45,7 @@ export function knownSecrets(caller: Caller, assets: Asset[] = []): Secret[] {
   ];
 }
 
-/** The label of a secret that the file holds, in any form that a run would redact. */
+/** Returns the label of a secret that the file holds, in any form that a run would redact. */
 export async function secretIn(path: string, secrets: Secret[]): Promise<string | undefined> {
   const holds = (values: string[]): Promise<boolean> => holdsSecret(resolved(path), values);
   if (!(await holds(secrets.map(({ value }) => value)))) return undefined;

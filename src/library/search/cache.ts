@@ -1,4 +1,5 @@
-// Each project has its own files, replaced whole by a rename. Processes need no lock: each checks whatever it reads.
+// Each project has its own cache files, which are replaced atomically. No lock is needed, because each reader validates
+// what it reads.
 
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -14,18 +15,18 @@ export function cachePath({ state, project }: Roots): string {
   return join(state, "index", crc32(project).toString(16));
 }
 
-/** What was stored under this key, unless the file is missing, damaged, or another key's. */
+/** Returns what was stored under this key, unless the file is missing, damaged, or another key's. */
 export function readCache<T>(path: string, key: string): T | undefined {
   return orUndefined(() => readColumns<T>(path, key));
 }
 
-/** Where it cannot be written, searches are slower and no less right. */
+/** A failed write is ignored, because searches are then slower but still correct. */
 export function writeCache(path: string, key: string, record: object): void {
   const folder = dirname(path);
   orUndefined(() => {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     writeColumns(path, key, record);
-    // Projects come and go, and nothing else would remove their files.
+    // Remove old files, because nothing else cleans up after a deleted project.
     for (const { name } of entriesOf(folder)) {
       if (Date.now() - (statOf(join(folder, name))?.mtimeMs ?? Date.now()) > KEPT_MS) rmSync(join(folder, name));
     }

@@ -1,4 +1,4 @@
-// How often a term occurs in each of an asset's three fields, in 16 bits. A count stops at its field's most.
+// Packs a term's counts in an asset's three fields into 16 bits. Each count saturates at its field's maximum.
 export interface Field {
   shift: number;
   max: number;
@@ -20,7 +20,7 @@ function withOneMore(counts: number, field: Field): number {
 export class TermCounter {
   readonly terms: number[] = [];
   readonly counts: number[] = [];
-  /** One more than each term's index, or 0 where free. It is never more than half full. */
+  /** An open-addressing hash table, at most half full. Each slot holds a term's index plus one, or 0 if it is free. */
   #slots = new Int32Array(2048);
 
   add(term: number, field: Field): void {

@@ -1,14 +1,18 @@
-// Collections carry one agent or skill in many plugins, each time with a few lines changed. It should count once.
+// Collections often carry the same agent or skill in many plugins, each with a few lines changed. Search should list it
+// once.
 import { basename } from "node:path";
 import TinyQueue from "tinyqueue";
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
 import { BODY, countIn, DESCRIPTION } from "./counts.ts";
 import { type Card, cardAt, forEachWordOf, type Table } from "./table.ts";
 
-/** Two notes, scripts or workflows that differ in one word may differ in all that matters. */
+/**
+ * Only these types are deduplicated, because one word may be an important difference between two notes, scripts or
+ * workflows.
+ */
 const COPIED_TYPES: AssetType[] = ["skill", "agent", "command", "instruction"];
 
-/** The share of their words that two assets must have in common, by what else they have in common. */
+/** The share of words that two assets must have in common to be duplicates, depending on what else they share. */
 const MIN_OVERLAP = { nameAndDescription: 0.5, name: 0.75, description: 0.9 };
 
 /** An asset is compared with only this many of those that share its name or description, which bounds the time. */
@@ -21,7 +25,7 @@ export interface Row extends Card {
   id: string;
 }
 
-/** Words that only the name has are passed over, since a copy's name and path often hold those of its plugin. */
+/** Words that occur only in the name are ignored, since a copy's name and path often include those of its plugin. */
 function proseWordsOf(table: Table, { row }: Row): Set<number> {
   const words = new Set<number>();
   forEachWordOf(table, row, (offset) => {
@@ -38,7 +42,7 @@ function jaccard(first: Set<number>, second: Set<number>): number {
 
 const isOwn = ({ bundle }: Row): boolean => bundle === "project" || bundle === "user";
 
-/** The two are of one type, and share a name or a description. */
+/** The two rows must be of the same type, and share a name or a description. */
 function isNearCopy(table: Table, first: Row, second: Row): boolean {
   // Whoever has edited their own copy of another bundle's asset wants to see both.
   if (first.bundle !== second.bundle && (isOwn(first) || isOwn(second))) return false;
@@ -48,14 +52,17 @@ function isNearCopy(table: Table, first: Row, second: Row): boolean {
   return jaccard(proseWordsOf(table, first), proseWordsOf(table, second)) >= least;
 }
 
-/** What a near copy would share with this asset. */
+/** Returns what a near copy would share with this asset. */
 function keysOf({ id, name, description }: Row): string[] {
   const type = typeOf(id);
   if (!COPIED_TYPES.includes(type)) return [];
   return [`${type} file ${basename(id)}`, `${type} name ${name}`, `${type} description ${description}`];
 }
 
-/** Up to `limit` of the rows that have a score, best first, without copies of a better one. Equals keep their order. */
+/**
+ * Returns up to `limit` of the rows that have a score, best first, without copies of a better one. Equals keep their
+ * order.
+ */
 export function bestDistinct(table: Table, scores: Float64Array, limit: number): Row[] {
   const scored: number[] = [];
   for (let row = 0; row < scores.length; row++) if ((scores[row] as number) > 0) scored.push(row);

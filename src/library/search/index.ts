@@ -12,25 +12,25 @@ import { relevance, type SemanticScores } from "./relevance.ts";
 import type { Table } from "./table.ts";
 
 export interface Hit {
-  /** It has its bundle if that is an added one, or if the ref would name another asset without it. */
+  /** The ref includes the bundle if that is an added one, or if the short ref would name another asset. */
   ref: string;
   type: AssetType;
   name: string;
   description: string;
-  /** It compares the hits of one query, and means nothing across queries. */
+  /** The score orders the hits of one query, and cannot be compared across queries. */
   score: number;
   bundle: string;
-  /** What loading all of it costs. */
+  /** The estimated number of tokens in the whole asset. */
   tokens: number;
 }
 
-/** What a search by meaning tells its caller on the way. */
+/** The callbacks through which a semantic search reports to its caller. */
 export interface Listeners {
-  /** Called while new and changed assets are embedded. */
+  /** This is called while new and changed assets are embedded. */
   onProgress?: OnProgress | undefined;
   /**
-   * Called if the model cannot be used, with why and what to do, and whether no earlier search has been told that. The hits are
-   * then by words alone.
+   * This is called if the model cannot be used, and the search then goes by words alone. `notice` says why and what to
+   * do, and `isNew` is false if an earlier search reported it.
    */
   onNotice?: ((notice: string, isNew: boolean) => void) | undefined;
 }
@@ -66,7 +66,7 @@ async function semanticScoresOf(
   }
 }
 
-/** Identical copies share their feedback. Otherwise one that is voted down would only give way to its twin. */
+/** Identical copies share their feedback. Otherwise an asset that was voted down would just be replaced by its copy. */
 function applyBoosts({ refs, digests }: Table, scores: Float64Array, boosts: ReadonlyMap<string, number>): void {
   if (boosts.size === 0) return;
   const byDigest = new Map<number | undefined, number>();

@@ -5,10 +5,10 @@ import { type Content, contentOf, readStart, tokensIn } from "../content.ts";
 import { orUndefined } from "../disk.ts";
 import { isPrivate, typeOf } from "../refs.ts";
 
-/** As many bytes of a hash as a number holds exactly. */
+/** A JavaScript number holds this many bytes of a hash exactly. */
 const DIGEST_BYTES = 6;
 
-/** What search knows of an asset. One that is private, binary or unreadable is found by its name alone. */
+/** Reads what search needs from an asset. A private, binary or unreadable one is found by its name alone. */
 export function readIndexed(id: string, path: string): Content & { tokens: number; digest: number } {
   const read = isPrivate(typeOf(id)) ? undefined : orUndefined(() => readStart(path, MAX_SOURCE_BYTES));
   const text = read && !read.text.includes("\0") ? read.text : "";

@@ -1,22 +1,22 @@
-// How well each row matches the words of a query: BM25F over whole words, and again over their pieces.
+// Scores each row against the words of a query, with BM25F over whole words and again over their n-grams.
 import { stem } from "porter2";
 import { BODY, countIn, DESCRIPTION, NAME } from "./counts.ts";
 import { FILLER_WORDS } from "./stop-words.ts";
 import { idf, postingsOf, type Table } from "./table.ts";
 import { forEachWord, ngramsOf, type Word } from "./terms.ts";
 
-/** Name, description, body. */
+/** The weights are for the name, the description and the body. */
 const WORD_FIELD_WEIGHTS = [3, 1.5, 0.2] as const;
 const NGRAM_FIELD_WEIGHTS = [2, 1, 0] as const;
-/** BM25's k1, b and k3. */
+/** These three are BM25's k1, b and k3. */
 const SATURATION = 2;
 const LENGTH_BIAS = 0.9;
 const QUERY_SATURATION = 1;
-/** Above 1, a rare word outweighs several common ones, of which a task's description is full. */
+/** With a power above 1, a rare word outweighs several common ones. Task descriptions are full of common words. */
 const IDF_POWER = 1.3;
 const FILLER_WEIGHT = 0.3;
 const NGRAM_WEIGHT = 0.5;
-/** The share of a word's pieces that a row must exceed to be a match without the word itself. */
+/** A row that lacks a word still matches it if it has more than this share of the word's n-grams. */
 const MIN_SHARE = 0.5;
 const COVERAGE_POWER = 0.5;
 /** A longer query is a sentence, and no asset is expected to hold all of its words. */
@@ -46,7 +46,7 @@ export function isKeywords(query: QueryWord[]): boolean {
   return query.length <= MAX_KEYWORDS;
 }
 
-/** For each row and field, what a count there is divided by: more in a field that is longer than most. */
+/** Returns BM25's length normalization for each row and field. Counts in a longer field are divided by more. */
 function lengthNorms({ lengths, refs }: Table): Float64Array {
   const totals = [0, 0, 0];
   for (let index = 0; index < lengths.length; index++) (totals[index % 3] as number) += lengths[index] as number;
@@ -58,12 +58,12 @@ function lengthNorms({ lengths, refs }: Table): Float64Array {
   return norms;
 }
 
-/** To divide by, so never 0. */
+/** Returns the highest score, or 1 if all are 0, so that it is safe to divide by. */
 export function highest(scores: Float64Array): number {
   return scores.reduce((a, b) => Math.max(a, b), 0) || 1;
 }
 
-/** A score for each row, which is 0 where nothing matches. */
+/** Returns a score for each row, which is 0 where nothing matches. */
 export function match(table: Table, query: QueryWord[]): Float64Array {
   const rows = table.refs.length;
   const terms = query.flatMap(({ word }) => [word.term, ...ngramsOf(word)]);

@@ -5,10 +5,10 @@ import { readEntry } from "./entry.ts";
 import { isUnchanged, Stamper } from "./stamps.ts";
 import { type Entry, entryAt, type Table, tableOf } from "./table.ts";
 
-/** Raise it with any change to what is found, or to how a file becomes an entry. */
+/** Raise this with any change to what is found, or to how a file becomes an entry. */
 const FORMAT = 5;
 
-/** A table, and the stamps that tell whether it is still true. */
+/** A table, with the stamps that show whether it is still up to date. */
 export interface Index extends Table {
   /** The bundles that it was made from, as JSON. */
   bundles: string;
@@ -53,7 +53,7 @@ function isCurrent(index: Index, bundles: Bundle[]): boolean {
   );
 }
 
-/** The index of the bundles as they are on disk now. Only the files that changed are read. */
+/** Returns the index of the bundles as they are on disk now. Only the files that changed are read. */
 export function freshIndex(roots: Roots, bundles: Bundle[]): Index {
   const path = cachePath(roots);
   const key = JSON.stringify([FORMAT, roots]);

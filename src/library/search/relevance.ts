@@ -1,38 +1,44 @@
-// Combines the three signals: the query's words, its meaning, and likeness to the best matches of those two.
+// Combines three signals: the query's words, its meaning, and similarity to the topic of the best matches by those two.
 import { type AssetType, parseRef, typeOf } from "../refs.ts";
 import { highest, isKeywords, match, readQuery } from "./match.ts";
 import type { Table } from "./table.ts";
 import { topicSimilarity } from "./topic.ts";
 
-/** What the embedding model makes of a query. */
+/** The embedding model's scores for a query. */
 export interface SemanticScores {
-  /** Each row's similarity to it. */
+  /** Each row's cosine similarity to the query. */
   cosines: Float64Array;
-  /** The model knows its words. */
+  /** The model knows most of the query's words. */
   isUnderstood: boolean;
 }
 
 interface Fusion {
-  /** What the best match by meaning adds, where the best match by words adds 1. */
+  /** The score that the best match by meaning adds. The best match by words adds 1. */
   weight: number;
-  /** Where even the best cosine is below this, the model has found little, and its weight shrinks to match. */
+  /** If even the best cosine is below this, the model has found little, and its weight shrinks in proportion. */
   confidentCosine: number;
-  /** Where no asset has any of the words, nothing is listed unless the best cosine reaches this. */
+  /** If no asset has any of the words, nothing is listed unless the best cosine reaches this. */
   minCosineAlone: number;
 }
 
-// Meaning tells more of a sentence than of a few keywords. A single word may be an identifier that the model has never
-// met, so there meaning alone never outweighs the best match by words.
+// Meaning is a better signal for a sentence than for a few keywords. A single word may be an identifier that the model
+// does not know, so for one word, meaning never outweighs the best match by words.
 const WORD_FUSION: Fusion = { weight: 0.75, confidentCosine: 0.5, minCosineAlone: 0.25 };
 const KEYWORD_FUSION: Fusion = { weight: 1.5, confidentCosine: 0.5, minCosineAlone: 0.25 };
 const SENTENCE_FUSION: Fusion = { weight: 2.5, confidentCosine: 0.3, minCosineAlone: 0.15 };
 const TOPIC_WEIGHT = { wordsAlone: 8, withMeaning: 4 };
-/** An asset with none of the words is listed only from one of these up. Likeness never lists it for a single word. */
+/**
+ * An asset with none of the query's words is listed only if it reaches one of these thresholds. For a single word, only
+ * the cosine counts.
+ */
 const MIN_COSINE = 0.15;
 const MIN_TOPIC_SIMILARITY = 0.05;
-/** In a small library no better match pushes a chance one off the list, so its cosine must also be this share of the best. */
+/**
+ * In a small library, no better match pushes a chance match off the list. So a cosine must also reach this share of the
+ * best.
+ */
 const SMALL_LIBRARY = { maxAssets: 100, minShare: 0.55 };
-/** Enough to stay first whatever the feedback. */
+/** An asset that the query names gets this score, which keeps it first whatever the feedback. */
 const NAMED_SCORE = 1.7;
 
 /** Scales the scores in place, so that the best is 1. */
@@ -42,7 +48,7 @@ function scaled(scores: Float64Array): Float64Array {
   return scores;
 }
 
-/** Adds meaning to scores by words. */
+/** Adds the semantic scores to the scores by words. */
 function fuse(byWords: Float64Array, cosines: Float64Array, { weight, confidentCosine }: Fusion): Float64Array {
   const best = Math.max(highest(cosines), confidentCosine);
   const share = cosines.length <= SMALL_LIBRARY.maxAssets ? SMALL_LIBRARY.minShare : 0;
@@ -54,7 +60,10 @@ function fuse(byWords: Float64Array, cosines: Float64Array, { weight, confidentC
   return scaled(fused);
 }
 
-/** The best score for a query that only meaning answers. Something is always nearest to it, however far that is. */
+/**
+ * Returns the top score for a query that matches only by meaning. It is scaled down because some asset is always
+ * nearest, however far away.
+ */
 function trustInMeaningAlone(
   { cosines, isUnderstood }: SemanticScores,
   { minCosineAlone, confidentCosine }: Fusion,
@@ -63,7 +72,7 @@ function trustInMeaningAlone(
   return isUnderstood && best >= minCosineAlone ? Math.min(1, best / confidentCosine) : 0;
 }
 
-/** From 0 to 1 for each row, but for an asset that the query names. */
+/** Scores each row from 0 to 1. An asset that the query names scores higher. */
 export function relevance(
   table: Table,
   query: string,

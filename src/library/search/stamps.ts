@@ -1,14 +1,16 @@
-// A stamp is what the file system says of a path. While it stays the same, so does the file, or the folder's list.
+// A stamp is a path's times, size and inode. While it is unchanged, so is the file's content or the folder's listing.
 import { statOf } from "../../base/files.ts";
 
 const SIZE = 4;
-/** More than one tick of the clock that dates files. Where times are whole seconds, a tick may be two of them. */
+/** These exceed one tick of the file system's clock. Where times are whole seconds, a tick may be two seconds. */
 const TICK_MS = 25;
 const COARSE_TICK_MS = 2000;
 
 export interface Stamps {
   paths: string[];
-  /** Four for each path. A program can put back the size and the mtime, but not the ctime. */
+  /**
+   * There are four values for each path. They include the ctime because a program can restore the size and the mtime.
+   */
   values: Float64Array;
 }
 
@@ -35,12 +37,13 @@ export class Stamper {
     return { paths: this.#paths, values: new Float64Array(this.#values) };
   }
 
-  /** Says whether the path still has the stamp at `index` of `earlier`. */
+  /** Records the path's stamp, and returns whether it equals the stamp at `index` of `earlier`. */
   take(path: string, earlier?: Stamps, index?: number): boolean {
     const now = Date.now();
     const stamp = stampOf(path);
     const changedAt = stamp[0] as number;
-    // A second change within the same tick would leave the same stamp, so such a one is stored to match nothing.
+    // A second change within the same tick would leave the same stamp, so a recent stamp is stored as NaN, which
+    // matches nothing.
     const isSettled = Math.abs(now - changedAt) > (changedAt % 1000 === 0 ? COARSE_TICK_MS : TICK_MS);
     this.#paths.push(path);
     this.#values.push(...(isSettled ? stamp : stamp.map(() => Number.NaN)));

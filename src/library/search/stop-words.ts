@@ -13,6 +13,6 @@ export const STOP_WORDS = setOf(`a about above across after again against all al
   until up upon us ve very via was wasn we were weren what whatever when whenever where whether which while who whom whose
   why will with within without won would wouldn yet you your yours yourself`);
 
-/** Words with which people ask for anything at all. They count for little in a query. */
+/** Words that appear in requests on any topic. They count for little in a query. */
 export const FILLER_WORDS = setOf(`able assist best find get give good hello help hey hi interested know like look make
   need new please possible provide show specific suggest tell thanks try use want way`);

@@ -1,9 +1,9 @@
-// The index in memory: the terms of every asset, one asset after another. A query reads all of it, which takes
-// milliseconds, and in return an update is only the joining of old rows with new ones.
+// The in-memory index holds the terms of every asset, one asset after another. A query scans all of it, which takes
+// milliseconds. In return, an update only has to concatenate old rows and new ones.
 import { BODY, countIn, DESCRIPTION, NAME } from "./counts.ts";
 import { isNgram } from "./terms.ts";
 
-/** What a result shows. */
+/** The fields that a search result shows. */
 export interface Card {
   name: string;
   description: string;
@@ -12,7 +12,7 @@ export interface Card {
 
 /** One asset's row. It depends on nothing but that asset. */
 export interface Entry {
-  /** A Card as JSON, since few are ever read. */
+  /** The `Card` stays as JSON text, because few are ever read. */
   card: string;
   /** A hash of its type, name and text, which identical copies share. */
   digest: number;
@@ -23,31 +23,37 @@ export interface Entry {
 export interface Table {
   /** Full refs, in the order in which they are looked up. */
   refs: string[];
-  /** All rows' cards, one after another, from `cardStarts`. Thousands of strings would keep the collector busy. */
+  /**
+   * All the rows' cards in one string, at the offsets in `cardStarts`. Thousands of strings would slow garbage
+   * collection.
+   */
   cards: string;
   cardStarts: Uint32Array;
   digests: Float64Array;
-  /** Row `n` has the places from `starts[n]` up to `starts[n + 1]` of `terms` and `counts`. */
+  /** Row `n` occupies the offsets from `starts[n]` up to `starts[n + 1]` in `terms` and `counts`. */
   starts: Uint32Array;
   terms: Int32Array;
   counts: Uint16Array;
   /** For each row, the number of words in its name, its description and its body. */
   lengths: Uint32Array;
-  /** How many rows have a word, by the last bits of its term. The rare clash only blurs the likeness of two rows. */
+  /**
+   * The number of rows that have each word, indexed by the low bits of its term. A rare collision only blurs topic
+   * similarity.
+   */
   spread: Uint32Array;
   /** For each row, the length of its vector of `topicWeight`s. */
   norms: Float64Array;
 }
 
-/** It leaves a sieve small enough for the processor's nearest cache. */
+/** This shift keeps the sieve, a one-hash Bloom filter, small enough for the processor's L1 cache. */
 const SIEVE_SHIFT = 18;
 
-/** Inverse document frequency. */
+/** Returns the inverse document frequency of a term that occurs in `having` rows. */
 export function idf(having: number, rows: number): number {
   return Math.log(1 + (Math.max(0, rows - having) + 0.5) / (having + 0.5));
 }
 
-/** How much the word at this place says of what its row is about. */
+/** Returns the TF-IDF weight of the word at this offset, which is how much it says about its row's topic. */
 export function topicWeight({ refs, terms, counts, spread }: Table, offset: number): number {
   const count = counts[offset] as number;
   const weighed = 3 * countIn(count, NAME) + 1.5 * countIn(count, DESCRIPTION) + 0.3 * countIn(count, BODY);
@@ -75,7 +81,7 @@ export function forEachWordOf({ starts, terms }: Table, row: number, visit: (off
   }
 }
 
-/** Every figure that spans rows is worked out anew, so a table ranks the same however its entries were come by. */
+/** Builds a table. Statistics across rows are recomputed, so an updated table ranks exactly like a fresh one. */
 export function tableOf(refs: string[], entries: Entry[]): Table {
   const size = entries.reduce((sum, { terms }) => sum + terms.length, 0);
   const table: Table = {
@@ -117,14 +123,14 @@ export function tableOf(refs: string[], entries: Entry[]): Table {
   return table;
 }
 
-/** The first place from this one on whose term passes the sieve. On its own, the loop compiles to faster code. */
+/** Returns the next offset whose term passes the sieve. The loop compiles to faster code as a separate function. */
 function nextPassing(terms: Int32Array, sieve: Uint8Array, from: number): number {
   let offset = from;
   for (const end = terms.length; offset < end && sieve[(terms[offset] as number) >>> SIEVE_SHIFT] === 0; ) offset++;
   return offset;
 }
 
-/** For each of the wanted terms, the rows that have it and its place in each: `[row, place, row, place, …]`. */
+/** Returns, for each wanted term, the rows that have it and its offset in each: `[row, offset, row, offset, …]`. */
 export function postingsOf({ starts, terms }: Table, wanted: Iterable<number>): Map<number, number[]> {
   const postings = new Map<number, number[]>();
   const sieve = new Uint8Array(2 ** (32 - SIEVE_SHIFT));

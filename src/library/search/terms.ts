@@ -1,4 +1,5 @@
-// Text to terms. A term is a 32-bit hash, so the index needs no dictionary: even for a word, odd for a piece of one.
+// Turns text into terms. A term is a 32-bit hash, so the index needs no dictionary. It is even for a word and odd for
+// an n-gram.
 import { stem } from "porter2";
 import { STOP_WORDS } from "./stop-words.ts";
 import { forEachToken } from "./tokens.ts";
@@ -7,7 +8,7 @@ export interface Word {
   term: number;
   stem: string;
   isStop: boolean;
-  /** Kept by `ngramsOf`. */
+  /** `ngramsOf` caches its result here. */
   ngrams: number[] | undefined;
 }
 
@@ -15,18 +16,18 @@ const NGRAM_LENGTH = 4;
 const MAX_WORD_LENGTH = 64;
 const MAX_REMEMBERED = 200_000;
 const SLOT_BITS = 17;
-/** Odd, so it is no word's term. */
+/** This marks a stop word in the cache. It is odd, so no word's term equals it. */
 const STOPPED = 1;
 const UNSPACED = "\\p{scx=Han}\\p{scx=Hira}\\p{scx=Kana}\\p{sc=Hang}\\p{sc=Thai}\\p{sc=Laoo}\\p{sc=Khmr}\\p{sc=Mymr}";
 const ASCII = /^[ -~]*$/;
 const CAMEL_HUMP = /(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})/;
 
 const known = new Map<string, Word[]>();
-/** Three numbers for each slot: the two hashes of the last run of one word that fell there, and its term. */
+/** A cache with three numbers per slot: the two hashes of the last one-word token in that slot, and its term. */
 let recent: Int32Array | undefined;
 let patterns: { part: RegExp; optionalMark: RegExp } | undefined;
 
-/** FNV-1a, with its high bits mixed into the low ones. */
+/** Computes FNV-1a, and mixes the high bits into the low ones. */
 function hash(text: string): number {
   let value = 0x811c9dc5;
   for (let index = 0; index < text.length; index++) value = Math.imul(value ^ text.charCodeAt(index), 0x01000193);
@@ -57,11 +58,11 @@ function unspacedWords(text: string): Word[] {
 }
 
 function wordsOfToken(token: string): Word[] {
-  // Beyond ASCII the patterns are several times slower, so they only see the runs that need them.
+  // The Unicode patterns are several times slower, so they run only on tokens that need them.
   if (ASCII.test(token)) return spacedWords(token);
   patterns ??= {
     part: new RegExp(`((?:(?!\\p{P})[${UNSPACED}])+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu"),
-    // Accents, and the vowel points of Hebrew and Arabic, which people leave out as often as not.
+    // Matches accents and the vowel points of Hebrew and Arabic, which people often leave out.
     optionalMark: /[\u0300-\u036f]|[\u05b0-\u05c7]|[\u064b-\u0652]|\ufe0f|\u00ad/gu,
   };
   const plain = token.normalize("NFKD").replace(patterns.optionalMark, "").replaceAll("ß", "ss").normalize();
@@ -86,7 +87,10 @@ export function forEachWord(text: string, visit: (word: Word) => void): void {
   });
 }
 
-/** The terms of all but the stop words. It is for long texts: a word that was met before costs no string. */
+/**
+ * Visits the terms of all but the stop words. It is for long texts, because a word that was seen before allocates no
+ * string.
+ */
 export function forEachTerm(text: string, visit: (term: number) => void): void {
   recent ??= new Int32Array(3 << SLOT_BITS);
   const slots = recent;
@@ -104,7 +108,9 @@ export function forEachTerm(text: string, visit: (term: number) => void): void {
   });
 }
 
-/** A word's runs of four letters. They match across typing slips, compounds, and endings in any language. */
+/**
+ * Returns the terms of a word's four-letter n-grams. They match despite typos, compounds and endings, in any language.
+ */
 export function ngramsOf(word: Word): number[] {
   if (!word.ngrams) {
     const padded = ` ${word.stem} `;

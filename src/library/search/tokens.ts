@@ -1,7 +1,7 @@
-// A run is a stretch of ASCII letters and digits and of any characters beyond ASCII. Indexing spends most of its
-// time here, and a loop that hashes as it goes is faster than a pattern and a look-up of each match.
+// A token is a sequence of ASCII letters, digits and non-ASCII characters. Indexing spends most of its time here, and a
+// loop that hashes as it goes is faster than a regular expression and a lookup of each match.
 
-/** As in C++ and F#. */
+/** Matches the end of a name such as C++ or F#. */
 const LANGUAGE_MARK = /(?<=\b[A-Za-z])(?:\+\+|#)/y;
 const PLUS = 0x2b;
 const SHARP = 0x23;
@@ -12,7 +12,7 @@ function isInToken(code: number): boolean {
   );
 }
 
-/** `first` and `second` are two hashes of the run, which together tell it from any other. */
+/** `first` and `second` are two hashes of the token, which together identify it. */
 export function forEachToken(
   text: string,
   visit: (start: number, end: number, first: number, second: number) => void,

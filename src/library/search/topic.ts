@@ -1,13 +1,14 @@
-// Rocchio's feedback, with the best matches taken as relevant: it lifts what is about the same thing in other words.
+// Applies Rocchio's pseudo-relevance feedback: the best matches define a topic, and assets on that topic rank higher
+// even if they use other words.
 import { bestDistinct } from "./duplicates.ts";
 import { forEachWordOf, postingsOf, type Table, topicWeight } from "./table.ts";
 
 const EXAMPLES = 5;
 const TOPIC_WORDS = 40;
-/** An example's say falls steeply with its score, so that one clear winner is not outvoted. */
+/** An example's weight falls steeply with its score, so that one clear winner is not outvoted. */
 const EXAMPLE_WEIGHT_POWER = 4;
 
-/** For each row, its cosine with the topic of the best matches. */
+/** Returns each row's cosine with the topic of the best matches. */
 export function topicSimilarity(table: Table, scores: Float64Array): Float64Array {
   const weightAt = (row: number, offset: number): number => topicWeight(table, offset) / (table.norms[row] as number);
   const examples = bestDistinct(table, scores, EXAMPLES).map(({ row }) => row);

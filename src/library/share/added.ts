@@ -12,7 +12,9 @@ export interface AddedBundle extends LockEntry {
   root: string;
 }
 
-/** Holds `<name>/<pin>/` for all that was fetched. Such a folder is whole or absent, and never changes. */
+/**
+ * The store has a folder `<name>/<pin>/` for each fetched bundle. Such a folder appears atomically and never changes.
+ */
 export function storeOf({ state }: Roots): string {
   return join(state, "bundles");
 }
@@ -23,12 +25,12 @@ export function withRoot(roots: Roots, scope: Scope, locked: LockEntry): AddedBu
   return { ...locked, scope, root };
 }
 
-/** Holds the path of each lock file that has used the store, which all projects share. */
+/** This folder records the path of each lock file that has used the store, which all projects share. */
 export function lockNotesOf({ state }: Roots): string {
   return join(state, "locks");
 }
 
-/** Whoever reads or writes a lock file may come to use what it pins, and the note keeps that from being pruned. */
+/** Records a lock file's path whenever it is read or written, so that the versions that it pins are not pruned. */
 export function noteLock(roots: Roots, scope: Scope): void {
   const path = lockPath(roots, scope);
   const note = join(lockNotesOf(roots), sha256(path).slice(0, 32));
@@ -45,24 +47,24 @@ function bundlesLockedBy(roots: Roots, scope: Scope): AddedBundle[] {
   return bundles;
 }
 
-/** The project's, and then those of the user's whose names are still free. */
+/** Returns the project's bundles, and then the user's bundles whose names are not taken. */
 export function lockedBundles(roots: Roots): AddedBundle[] {
   const all = SCOPES.flatMap((scope) => bundlesLockedBy(roots, scope));
   return all.filter((bundle) => all.find(({ name }) => name === bundle.name) === bundle);
 }
 
-/** The package's own bundle. A program that has bundled Pawl into itself has none. */
+/** Returns the folder of the bundle in Pawl's package. A program that has compiled Pawl into itself has none. */
 function builtInRoot(): string | undefined {
   return orUndefined(() => join(dirname(createRequire(import.meta.url).resolve("pawl/package.json")), "skills"));
 }
 
-/** The added bundles, in order. */
+/** Returns the added bundles in lookup order. */
 export function addedBundles(roots: Roots): { name: string; root: string }[] {
   const root = builtInRoot();
   return [...lockedBundles(roots), ...(root ? [{ name: BUILT_IN, root }] : [])];
 }
 
-/** The names of those that a lock file pins and `pawl install` has yet to fetch. */
+/** Returns the names of those that a lock file pins and `pawl install` has yet to fetch. */
 export function missingBundles(roots: Roots): string[] {
   return lockedBundles(roots).flatMap(({ name, pin, root }) => (pin && !existsSync(root) ? [name] : []));
 }

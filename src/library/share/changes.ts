@@ -7,7 +7,7 @@ import { hashesIn, holdsSecrets } from "./tree.ts";
 export interface Change {
   file: string;
   change: "added" | "changed" | "removed";
-  /** Left out for what is private, large or not text. */
+  /** This is left out for a file that is private, large or not text. */
   diff?: string;
 }
 
@@ -17,7 +17,7 @@ function textAt(path: string): string | undefined {
   return text?.includes("\0") ? undefined : text;
 }
 
-/** How the files of one version of a bundle differ from those of another. */
+/** Returns how the files of one version of a bundle differ from those of another. */
 export function changesBetween(oldRoot: string, newRoot: string, withDiffs: boolean): Change[] {
   const [was, is] = [hashesIn(oldRoot), hashesIn(newRoot)];
   const files = [...new Set([...was.keys(), ...is.keys()])].filter(

@@ -1,4 +1,4 @@
-// Every source that is fetched ends as a tar archive, so that one guard (unpack.ts) stands between it and the disk.
+// Every fetched source becomes a tar archive, so that all of them pass the same safety checks in unpack.ts.
 
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -33,9 +33,9 @@ const GIT_SETTINGS = [
   "fetch.unpackLimit=1",
   "maintenance.auto=false",
 ];
-/** These outrank a repository's own, which could otherwise name a filter program, or hide a file. */
+/** These override a repository's own attributes, which could otherwise run a filter program or hide a file. */
 const GIT_ATTRIBUTES = "* -filter -text -ident -export-subst -export-ignore !working-tree-encoding\n";
-/** Set inside a git hook, where they would send the fetch into the user's repository. */
+/** Git sets these inside a hook, where they would send the fetch into the user's repository. */
 const GIT_LOCATION_VARIABLES =
   /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|NAMESPACE|\w*OBJECT_DIRECTOR\w+|QUARANTINE_PATH)$/;
 
@@ -78,7 +78,8 @@ export async function fetchGit(url: string, revision: string, context: FetchCont
   writeFileSync(join(repository, "info", "attributes"), GIT_ATTRIBUTES);
   let wanted = "FETCH_HEAD";
   await fetch("--depth=1", "--no-tags", "--", url, revision).catch(async (error: PawlError) => {
-    // A shortened commit can only be looked for in the whole history, and some servers give no other by its id.
+    // An abbreviated commit can only be found in the whole history, and some servers refuse to fetch any commit by its
+    // id.
     if (error.code !== "FETCH_FAILED" || !/^[0-9a-f]{7,}$/.test(revision)) throw error;
     await fetch("--tags", "--", url, "+refs/heads/*:refs/heads/*");
     wanted = revision;

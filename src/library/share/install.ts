@@ -38,7 +38,7 @@ function download(
   return fetchNpm(source.name, isExact ? version : (source.range ?? "latest"), context);
 }
 
-/** It also clears away those that an interrupted fetch left behind. */
+/** Creates a scratch folder, and removes old ones that an interrupted fetch left behind. */
 function newScratch({ state }: Roots): string {
   mkdirSync(state, { recursive: true, mode: 0o700 });
   for (const { name } of entriesOf(state).filter((entry) => /^fetch-\w{6}$/.test(entry.name))) {
@@ -55,8 +55,8 @@ function mismatch({ name, source, pin }: LockEntry, found: string): PawlError {
 }
 
 /**
- * Brings a bundle to this machine: at its pin if it has one, and else as its source now stands. The folder appears
- * whole or not at all, and is in no one's use until a lock file names it.
+ * Fetches a bundle: at its pin if it has one, and otherwise at its source's current version. The folder appears
+ * atomically, and nothing uses it until a lock file names it.
  */
 export async function installBundle(
   roots: Roots,

@@ -7,7 +7,9 @@ import { isNeverEntered } from "../layouts.ts";
 const BOILERPLATE =
   /^(readme|licen[cs]e|notice|changelog|contributing|code_of_conduct|security)(\.\w+)?$|^package(-lock)?\.json$|^\.(git(ignore|attributes|modules|keep)|claude-plugin|editorconfig|DS_Store)$/i;
 
-/** What a bundle holds besides its assets, by paths from its top. A folder with no asset in it is named whole. */
+/**
+ * Returns what a bundle holds besides its assets, by paths from its top. A folder with no asset in it is named whole.
+ */
 export function leftOutOf(root: string, assets: Asset[]): string[] {
   const taken = new Set(assets.map(({ type, path }) => (type === "skill" ? dirname(path) : path)));
   const above = new Set<string>();

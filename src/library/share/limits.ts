@@ -1,7 +1,7 @@
 import { PawlError } from "../../base/errors.ts";
 import { count } from "../../plan/words.ts";
 
-/** Of a download, and of an archive once it is unzipped. */
+/** This limits both a download and an unzipped archive. */
 export const MAX_BUNDLE_BYTES = 256 * 1024 * 1024;
 export const MAX_BUNDLE_ENTRIES = 50_000;
 export const FETCH_TIMEOUT_MS = 10 * 60_000;

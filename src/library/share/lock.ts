@@ -1,4 +1,4 @@
-// Every search and every run reads the lock files, so this checks them by hand and imports next to nothing.
+// Every search and every run reads the lock files, so this module validates them by hand to keep its imports few.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, PawlError } from "../../base/errors.ts";
@@ -8,16 +8,16 @@ import { MAX_SOURCE_BYTES } from "../../plan/limits.ts";
 import { quote } from "../../plan/words.ts";
 import type { Roots } from "../bundles.ts";
 
-/** Whose lock file: the project's, which is committed, or the user's, which holds in every project. */
+/** The project's lock file is committed. The user's applies to every project. */
 export type Scope = "project" | "user";
 
 export interface LockEntry {
   name: string;
-  /** What `update` follows. A path in it starts from the project's top. */
+  /** The source that `pawl update` follows. A relative path starts from the project's root. */
   source: string;
-  /** A git commit, or a tarball's integrity. A folder has none: it is read as it stands. */
+  /** A git commit, or a tarball's integrity hash. A folder has no pin, and is read as it is. */
   pin?: string;
-  /** Of an npm package. */
+  /** The version of an npm package. */
   version?: string;
 }
 
@@ -35,7 +35,7 @@ export function lockPath(roots: Roots, scope: Scope): string {
   return join(scope === "project" ? join(roots.project, ".pawl") : roots.config, "bundles.lock");
 }
 
-/** A lock file comes with a clone, so nothing in it is taken on trust. */
+/** A lock file may come with a clone, so every field is validated. */
 function checked(entry: unknown, index: number, all: unknown[]): LockEntry {
   const { name, source, pin, version } = isObject(entry) ? entry : ({} as Record<string, unknown>);
   if (typeof name !== "string" || !isBundleName(name)) throw new Error(`bundle ${index + 1} has no usable name`);

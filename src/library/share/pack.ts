@@ -11,7 +11,7 @@ import { MAX_BUNDLE_BYTES, MAX_BUNDLE_ENTRIES, tooLarge } from "./limits.ts";
 import { holdsSecrets } from "./tree.ts";
 
 const BLOCK = 512;
-/** Fixed, so that the same files always give the same integrity. */
+/** The date is fixed, so that the same files always give the same integrity hash. */
 const PACKED_AT = new Date("2000-01-01T00:00:00Z");
 
 /** Paths in the archive, and the files on disk that they stand for. */
@@ -55,7 +55,7 @@ export function filesToPack(assets: Asset[], root: string): { files: Map<string,
     ...open.flatMap(packedAs),
   ];
   const top = resolved(root);
-  // A link is packed as the file that it leads to, so that is judged too.
+  // A link is packed as the file that it leads to, so that file's path is checked too.
   const isOpen = ([name, path]: Files[number]): boolean =>
     !holdsSecrets(name) && !holdsSecrets(relative(top, resolved(path)));
   const sorted = [...new Map(files)].sort(([a], [b]) => (a < b ? -1 : 1));
@@ -75,7 +75,7 @@ function entryOf(name: string, content: Buffer, mode: number): Buffer[] {
   return [...(isLong ? [new Pax({ path }).encode()] : []), block, content, Buffer.alloc(-content.length & (BLOCK - 1))];
 }
 
-/** A gzipped tar. */
+/** Returns the files as a gzipped tar archive. */
 export function archiveOf(files: Map<string, string>): Buffer {
   const sizes = [...files.values()].reduce((sum, path) => sum + (statOf(path)?.size ?? 0) + 2 * BLOCK, 0);
   if (sizes > MAX_BUNDLE_BYTES || files.size > MAX_BUNDLE_ENTRIES) throw tooLarge();
@@ -85,7 +85,7 @@ export function archiveOf(files: Map<string, string>): Buffer {
   return gzipSync(Buffer.concat([...entries, Buffer.alloc(2 * BLOCK)]));
 }
 
-/** Whether `archiveOf` made this file, as the date of its first entry tells. */
+/** Returns whether `archiveOf` made this file, as the date of its first entry tells. */
 export function wasPacked(path: string): boolean {
   const entries: ReadEntry[] = [];
   orUndefined(() => {

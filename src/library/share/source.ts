@@ -44,7 +44,7 @@ function isBareRepository(path: string): boolean {
   return ["HEAD", "objects", "refs"].every((name) => statOf(resolve(path, name)));
 }
 
-/** A path starts from `base`. */
+/** Parses a bundle's source. A relative path starts from `base`. */
 export function parseSource(text: string, base: string): BundleSource {
   if (text.length > MAX_SOURCE_LENGTH)
     throw new PawlError("SOURCE_INVALID", `The source is over ${MAX_SOURCE_LENGTH} characters long`);
@@ -69,7 +69,7 @@ export function parseSource(text: string, base: string): BundleSource {
   return { kind: "git", url, revision: revision || undefined };
 }
 
-/** The source as a lock file holds it. A path is made relative to `top`, so that it holds in another clone. */
+/** Returns the source as a lock file stores it. A path is made relative to `top`, so that it works in another clone. */
 export function portable(source: BundleSource, typed: string, top: string | undefined): string {
   const from = (path: string): string => (top ? relative(top, path).replace(/^(?!\.\.\/)/, "./") : path);
   if (source.kind === "folder") return from(source.path);
@@ -78,7 +78,7 @@ export function portable(source: BundleSource, typed: string, top: string | unde
   return from(source.url) + (source.revision ? `#${source.revision}` : "");
 }
 
-/** What a bundle is called when the user gives no name. */
+/** Returns what a bundle is called when the user gives no name. */
 export function nameOf(source: BundleSource): string {
   if (source.kind === "npm") return basename(source.name);
   if (source.kind === "folder") return basename(source.path.replace(/\/\.pawl$/, "")).replace(/^\./, "");

@@ -1,5 +1,5 @@
-// A copy carries a stamp of where it came from and what was written. The stamps are the only record, so committed
-// copies are known in every clone.
+// Each copy of a skill has a stamp file that says where it came from and what was written. The stamps are the only
+// record, so committed copies are recognized in every clone.
 
 import {
   copyFileSync,
@@ -36,10 +36,13 @@ const FOREIGN = "it was copied from another project";
 
 interface Stamp {
   ref: string;
-  /** Of SKILL.md, from its bundle's top. A copy can take the ref of an original in the same bundle. */
+  /**
+   * The path of the original SKILL.md from its bundle's root. The ref is not enough, because a copy in the same bundle
+   * can take it over.
+   */
   file: string;
   digest: string;
-  /** As `projectOf` gives it. */
+  /** The result of `projectOf`. */
   project?: string;
 }
 
@@ -47,9 +50,9 @@ export interface SyncResult {
   ref: string;
   path: string;
   action: "written" | "unchanged" | "removed" | "skipped";
-  /** Of one that was skipped. */
+  /** The reason that the copy was skipped. */
   why?: string;
-  /** Of one that was written or compared: the skill's files and folders that the copy lacks. */
+  /** The skill's files and folders that the copy lacks. This is set if the copy was written or compared. */
   leftOut?: string[];
 }
 
@@ -62,7 +65,7 @@ function digestOf(folder: string): string {
   return fingerprint([...hashesIn(folder)].filter(([file]) => file !== STAMP && basename(file) !== ".DS_Store"));
 }
 
-/** The folders in `skillFolder` that were written by `sync`. */
+/** Returns the folders in `skillFolder` that were written by `sync`. */
 export function copiesIn(skillFolder: string): { path: string; stamp: Stamp }[] {
   return entriesOf(skillFolder).flatMap((entry) => {
     const path = join(skillFolder, entry.name);
@@ -72,8 +75,8 @@ export function copiesIn(skillFolder: string): { path: string; stamp: Stamp }[] 
 }
 
 /**
- * Every project sees the copies under the home folder, and a ref may mean another skill in each. For such a copy this
- * names the project, by a hash, since a home folder can be committed too.
+ * Every project sees the copies under the home folder, but a ref may mean a different skill in each. For such a copy,
+ * this identifies the project. It returns a hash, because a home folder can be committed too.
  */
 export function projectOf(roots: Roots, ref: string, isInHome: boolean): string | undefined {
   if (!isInHome || roots.project === roots.home) return undefined;
@@ -82,7 +85,7 @@ export function projectOf(roots: Roots, ref: string, isInHome: boolean): string 
   return isOwn ? fingerprint(resolved(roots.project)).slice(0, 16) : undefined;
 }
 
-/** The skill that a copy was made from, if it is still there. */
+/** Returns the skill that a copy was made from, if it is still there. */
 function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | undefined {
   const found = orUndefined(() => catalog.lookUp(ref));
   if (found?.type !== "skill") return undefined;
@@ -91,7 +94,7 @@ function originalOf({ ref, file }: Stamp, catalog: Catalog): Asset | undefined {
   return path && /\/skill\.md$/i.test(path) && !stampOf(dirname(path)) ? { ...found, path } : undefined;
 }
 
-/** The asset itself, or its original if it is a copy that `sync` made. */
+/** Returns the asset itself, or its original if it is a copy that `sync` made. */
 export function sourceOf(asset: Asset, catalog: Catalog): Asset | undefined {
   const stamp = asset.type === "skill" && asset.bundle.origin !== "added" && stampOf(dirname(asset.path));
   if (!stamp) return asset;
@@ -99,7 +102,7 @@ export function sourceOf(asset: Asset, catalog: Catalog): Asset | undefined {
   return stamp.project === project ? originalOf(stamp, catalog) : undefined;
 }
 
-/** Why what stands at `path` is not Pawl's to replace. */
+/** Returns the reason that Pawl must not replace what is at `path`, if there is one. */
 function whyNotReplaceable(path: string, ref: string, project: string | undefined): string | undefined {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   if (!stats) return undefined;
@@ -110,7 +113,10 @@ function whyNotReplaceable(path: string, ref: string, project: string | undefine
   return stamp.digest === digestOf(path) ? undefined : "it was edited after Pawl wrote it";
 }
 
-/** Gives what it left out. A link is copied as the file that it leads to, so that is what must hold no secrets. */
+/**
+ * Copies a skill, and returns the files that it left out. A link is copied as its target, so the target is checked for
+ * secrets.
+ */
 function copySkill(skill: Asset, to: string): string[] {
   const from = dirname(skill.path);
   const { files, leftOut } = filesOf(skill);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { statOf } from "../../base/files.ts";
 import { sha256 } from "../../base/json.ts";
 
-/** A hash for each file and link in a folder, by its path from there. No link is followed. */
+/** Returns a hash for each file and link in a folder, by its path from there. No link is followed. */
 export function hashesIn(top: string, subpath = ""): Map<string, string> {
   if (!statOf(join(top, subpath))?.isDirectory()) return new Map();
   const pairs = readdirSync(join(top, subpath), { withFileTypes: true }).flatMap((entry): [string, string][] => {
@@ -15,7 +15,10 @@ export function hashesIn(top: string, subpath = ""): Map<string, string> {
   return new Map(pairs.sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/** Whether a path from a bundle's top is one whose content is never shown or packed. A skill may have any name. */
+/**
+ * Returns whether a path, relative to a bundle's root, must never be shown or packed. A skill may be named `env` or
+ * `secrets`.
+ */
 export function holdsSecrets(file: string): boolean {
   return /(^|(?<!skills)\/)(env|secrets)\/|(^|\/)\.env[^/]*$|\.env$/i.test(file);
 }

@@ -5,13 +5,16 @@ import type { Roots } from "../bundles.ts";
 import { isWithin, orUndefined, realPathOf, resolved } from "../disk.ts";
 import { lockedBundles, storeOf } from "./added.ts";
 
-/** What a plan takes from one added bundle. */
+/**
+ * The files that a plan takes from one added bundle or from the project's configuration. The user trusts them as a
+ * whole.
+ */
 export interface TrustItem {
   bundle: string;
   source: string | undefined;
   /** An env file or a secret has no text here. */
   files: { name: string; text?: string }[];
-  /** Stands for the name and the content of every one of those files. */
+  /** A hash of the names and the content of all those files. */
   digest: string;
 }
 
@@ -30,16 +33,19 @@ export interface Attached {
 
 /** The files of a plan, by their real paths. */
 interface PlanFiles {
-  /** As they were frozen, so that what is allowed is what runs. */
+  /** The texts as they were frozen, so that the user trusts exactly what runs. */
   texts: Map<string, string>;
-  /** Each after the file that names it. What is only attached to a prompt is not among them. */
+  /** Each use comes after the file that names it. Assets that are only attached to a prompt are not included. */
   uses: Use[];
   attached: Attached[];
-  /** Read at dispatch. A variable such as PATH decides what runs as much as a command does. */
+  /**
+   * The env files and secrets, which are read at dispatch. They need trust because a variable such as PATH decides what
+   * runs.
+   */
   variables: string[];
 }
 
-/** The bundle's name, its folder and the rest, for a path into any version of a bundle that was ever fetched. */
+/** Splits a path inside the store into the bundle's name, the version's folder and the rest. */
 function inStore(roots: Roots, path: string): { name: string; root: string; rest: string } | undefined {
   const store = realPathOf(storeOf(roots));
   if (!store || !isWithin(path, store)) return undefined;
@@ -47,7 +53,10 @@ function inStore(roots: Roots, path: string): { name: string; root: string; rest
   return { name, root: join(store, name, pin), rest: rest.join(sep) };
 }
 
-/** A run or a schedule remembers a file of the version that it began with. This is that file in today's version. */
+/**
+ * A run or a schedule stores a path into the bundle version that it began with. This returns the same file in the
+ * current version.
+ */
 export function followUpdates(roots: Roots, path: string): string {
   const old = isAbsolute(path) ? inStore(roots, path) : undefined;
   const now = old && lockedBundles(roots).find(({ name }) => name === old.name);
@@ -57,7 +66,7 @@ export function followUpdates(roots: Roots, path: string): string {
 export function trustItemsOf(roots: Roots, { texts, uses, attached, variables }: PlanFiles): TrustItem[] {
   const locked = lockedBundles(roots).map((bundle) => ({ ...bundle, root: resolved(bundle.root) }));
   const project = resolved(roots.project);
-  // Someone who works inside a bundle's own folder is its author.
+  // A user who works inside a bundle's own folder is its author, and need not trust it.
   const others = locked.filter(({ root }) => !isWithin(project, root));
   const owners = uses.flatMap(
     ({ path }) => inStore(roots, path) ?? others.find(({ root }) => isWithin(path, root)) ?? [],
@@ -66,7 +75,8 @@ export function trustItemsOf(roots: Roots, { texts, uses, attached, variables }:
     const taken = new Set([...texts.keys(), ...variables].filter((path) => isWithin(path, root)));
     // A path or a link in the bundle may lead to a file that is neither the bundle's nor the project's.
     for (const { path, from = "" } of uses) if (taken.has(from) && !isWithin(path, project)) taken.add(path);
-    // What the bundle's workflows attach from bundles is as much their instructions as their own prose is.
+    // Text that the bundle's workflows attach from added bundles needs trust too, because it is part of their
+    // instructions.
     const prose = attached.filter(({ ref, from }) => taken.has(from) && !/^(project|user)\/\//.test(ref));
     const parts = [
       ...[...taken].map((path) => ({ name: `${bundle}//${relative(root, path)}`, text: texts.get(path), path })),
@@ -84,7 +94,7 @@ export function trustItemsOf(roots: Roots, { texts, uses, attached, variables }:
   });
 }
 
-// Kept with the user's state, and never in a project: no clone can bring it along.
+// Trust is stored in the user's state folder and never in a project, so that a clone cannot bring it along.
 function markerPathOf({ state }: Roots, { digest }: TrustItem): string {
   return join(state, "trusted", digest);
 }

@@ -13,11 +13,14 @@ interface Entry {
   parts: string[];
   mode: number;
   chunks: Buffer[];
-  /** Of a symbolic link. */
+  /** The target, if the entry is a symbolic link. */
   target?: string | undefined;
 }
 
-/** A repository's own folder can name programs for git to run. The rest is what macOS adds to an archive. */
+/**
+ * A `.git` folder is left out because it can name programs for git to run. The other names are what macOS adds to an
+ * archive.
+ */
 const LEFT_OUT = /^(\.git$|\._|__MACOSX$|\.DS_Store$)/i;
 const FILE_TYPES = ["File", "OldFile", "ContiguousFile"];
 
@@ -67,7 +70,7 @@ function readEntries(archive: Buffer): Entry[] {
   return [...entries.values()];
 }
 
-/** Most archives wrap their files in one folder. A folder whose name means something is no wrapper. */
+/** Removes the single folder in which most archives wrap their files, unless its name has a meaning in a bundle. */
 function unwrapped(entries: Entry[]): Entry[] {
   const top = entries[0]?.parts[0] ?? "";
   if (!entries.every(({ parts }) => parts.length > 1 && parts[0] === top)) return entries;
@@ -76,7 +79,10 @@ function unwrapped(entries: Entry[]): Entry[] {
   return entries.map((entry) => ({ ...entry, parts: entry.parts.slice(1) }));
 }
 
-/** Links are judged once all are in place, since one may lead through another. Each then leads straight to its end. */
+/**
+ * Checks the links once all are in place, since one may lead through another. Each is then rewritten to point directly
+ * at its final target.
+ */
 function checkLinks(links: { path: string; target: string }[], top: string): void {
   const ends = links.map(({ path, target }) => {
     const end = realPathOf(path);

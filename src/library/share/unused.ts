@@ -12,10 +12,13 @@ export interface Version {
   root: string;
 }
 
-/** A version is in place a moment before its lock file names it, and `update --dry-run` fetches for later. */
+/**
+ * A new version is kept this long, because it is fetched before its lock file names it, and `update --dry-run` fetches
+ * for later.
+ */
 const GRACE_MS = 24 * 3_600_000;
 
-/** The caller's lock files, and every other that has been read on this machine and is still there. */
+/** Returns the caller's lock files, and every other that has been read on this machine and is still there. */
 function knownLocks(roots: Roots): string[] {
   const notes = lockNotesOf(roots);
   const noted = entriesOf(notes).map(({ name }) => readFileSync(join(notes, name), "utf8"));
@@ -30,8 +33,9 @@ function fetchedVersions(roots: Roots): Version[] {
 }
 
 /**
- * The versions that no lock file pins and no record mentions. `records` is the text of whatever may hold a path into
- * one: the plans and inputs of the runs and schedules that are kept. Nothing is listed while a lock file is damaged.
+ * Returns the versions that no lock file pins and no record mentions. `records` is the text of whatever may hold a path
+ * into one: the plans and inputs of the runs and schedules that are kept. Nothing is listed while a lock file is
+ * damaged.
  */
 export function unusedVersions(roots: Roots, records: Iterable<string>, now: number = Date.now()): Version[] {
   let pinned: Set<string>;
@@ -44,7 +48,7 @@ export function unusedVersions(roots: Roots, records: Iterable<string>, now: num
   const isOld = ({ root }: Version): boolean => now - (statOf(root)?.ctimeMs ?? now) > GRACE_MS;
   let unused = fetchedVersions(roots).filter((version) => !pinned.has(version.root) && isOld(version));
   if (unused.length === 0) return unused;
-  // The folder's own name is a hash, which is the same however a record spells the way to it.
+  // Search for the folder's name, a hash, because it is the same however a record spells the path.
   for (const text of records) unused = unused.filter(({ root }) => !text.includes(basename(root)));
   return unused;
 }

@@ -1,7 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 
-/** The bundle that ships in the package, which scripts/build.mjs writes beside the command and above the library. */
+/**
+ * Returns the bundle that ships in the package, which scripts/build.mjs writes beside the command and above the
+ * library.
+ */
 export function builtinBundle(): string | undefined {
   return ["builtin", "../builtin"]
     .map((subpath) => join(import.meta.dirname, subpath))

@@ -13,14 +13,14 @@ import { projectSettings } from "../operations/share/settings.ts";
 import { isTrusted } from "../share/trust.ts";
 import { machineOf } from "./machine.ts";
 
-/** For the name that `--engine` was given. */
+/** Checks the name that was given to `--engine`. */
 export function checkEngineName(name: string, config: Config): void {
   if (engineNames(config).includes(name)) return;
   const hint = suggest(name, engineNames(config));
   throw new PawlError("NO_ENGINE", `--engine names ${quote(name)}, which is not a configured engine`, { hint });
 }
 
-/** The engine that is to do the rest of a plan's work, as today's configuration has it. */
+/** Resolves the engine that takes over the rest of a plan's work, using the current configuration. */
 export function engineToMoveTo(name: string, plan: Plan, caller: Caller): Assignment {
   const config = loadConfig(caller);
   checkEngineName(name, config);
@@ -35,7 +35,7 @@ export function engineToMoveTo(name: string, plan: Plan, caller: Caller): Assign
       },
     );
   }
-  // The driver's work is recorded as briefs and reports, which another engine's cannot stand for.
+  // The driver's work is recorded as briefs and reports, so it is not interchangeable with another engine's.
   if (
     engine.kind === "driver" ||
     plansIn(plan).some(({ engines }) => Object.values(engines).some(({ kind }) => kind === "driver"))

@@ -17,7 +17,7 @@ import { DiskResolver } from "./resolver.ts";
 import { targetsIn } from "./targets.ts";
 
 export interface LoadOptions extends Caller {
-  /** `--engine`: it replaces the default engine. */
+  /** The value of `--engine`, which replaces the default engine. */
   engine?: string | undefined;
   /** The plan is only to be shown or walked, so an engine that this machine lacks is a warning. */
   forShowing?: boolean | undefined;
@@ -27,13 +27,16 @@ export interface LoadedPlan extends FrozenPlan, Review {
   warnings: Problem[];
   /** The absolute paths of the workflows, tasks, commands and scripts that were read. The first is the target's. */
   sources: string[];
-  /** The files whose text is the run's own: those but for scripts, with attached skills and the configuration. */
+  /**
+   * The files that define the run: its sources other than scripts, its attached skills and the configuration. Editing
+   * one does not count as a change to the run's files.
+   */
   exempt: string[];
   /** More names of caches, from the configuration. */
   caches?: string[];
 }
 
-/** A workflow that a program wrote, and no file holds. */
+/** A workflow that a program generated, and that is not in any file. */
 export interface Written {
   asset: Asset;
   text: string;
@@ -66,7 +69,7 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
   // `pawl trust` loads a plan for showing, and allows the project's notifiers along with it.
   if (forShowing) review.untrusted.push(...notifiersOf(options).flatMap(({ untrusted }) => untrusted));
   const { sources, attached } = resolver;
-  // Another step may read a script by its path, so an edit to one is an edit to the files.
+  // Scripts are not exempt, because another step may read one by its path.
   const texts = [
     ...sources.filter((path) => /\.(md|markdown|ya?ml)$/i.test(path)),
     ...attached.map(({ path }) => path),
@@ -89,7 +92,7 @@ export async function loadPlan(target: string | Written, options: LoadOptions): 
   };
 }
 
-/** The text of the workflow that a file or a ref names. */
+/** Returns the text of the workflow that a file or a ref names. */
 export function workflowText(target: string, caller: Caller): string {
   const resolver = new DiskResolver(caller);
   const asset = resolver.target(target);

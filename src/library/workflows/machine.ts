@@ -11,7 +11,10 @@ import { isWithin, orUndefined, realPathOf, resolved } from "../disk.ts";
 const INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md", "GEMINI.md"];
 const MAX_INSTRUCTIONS_LENGTH = 32_768;
 
-/** One of those files is often a link to another. A link that leads out of the project is not followed. */
+/**
+ * One instruction file is often a link to another, so duplicates are dropped. A link that leads out of the project is
+ * not followed.
+ */
 function instructionsIn(project: string): string | undefined {
   const paths = INSTRUCTION_FILES.flatMap((name) => realPathOf(join(project, name)) ?? []);
   const texts = paths
@@ -20,7 +23,7 @@ function instructionsIn(project: string): string | undefined {
   return [...new Set(texts)].filter(Boolean).join("\n\n").slice(0, MAX_INSTRUCTIONS_LENGTH) || undefined;
 }
 
-/** What the compiler may ask of the machine on which a plan is frozen. */
+/** Describes this machine to the compiler. */
 export function machineOf({ cwd, env }: Caller, config: Config): Machine {
   return {
     config,

@@ -29,7 +29,10 @@ function kindOf(path: string): AssetKind {
   return basename(dirname(path)) === "commands" ? "command" : "workflow";
 }
 
-/** The bundles that a file may belong to: the one above its `workflows/` or `tasks/`, and else its own folder. */
+/**
+ * Returns the folders of the bundles that a file may belong to: the one above its `workflows/` or `tasks/`, or else its
+ * own folder.
+ */
 function bundlesOf({ path }: File): string[] {
   const folders = dirname(path).split(sep);
   const index = folders.findLastIndex((name) => name === "workflows" || name === "tasks");
@@ -47,12 +50,12 @@ export class DiskResolver implements Resolver {
     this.#caller = caller;
   }
 
-  /** The paths of the files that were read, in order. */
+  /** Returns the paths of the files that were read, in order. */
   get sources(): string[] {
     return [...this.#texts.keys()];
   }
 
-  /** What a command line names: a file, a ref, or the bare name of a workflow. */
+  /** Resolves what a command line names: a file, a ref, or the bare name of a workflow. */
   target(target: string): Asset {
     const { cwd } = this.#caller;
     const path = resolve(cwd, target);
@@ -73,7 +76,7 @@ export class DiskResolver implements Resolver {
     throw this.#notFound(`There is no file ${quote(ref)} beside ${from.label}`, ref, [base], hint);
   }
 
-  /** The path is left as it was found, since a mounted secret is replaced by turning a link. */
+  /** Links in the path are not resolved, because a mounted secret is rotated by repointing a link. */
   findEnv(ref: string, from: File): EnvFile {
     const { bundle: name, id } = parseRef(ref);
     const folders = name === undefined ? this.bundles(from) : this.#foldersOf(name);
@@ -126,7 +129,7 @@ export class DiskResolver implements Resolver {
     return [...new Set([...own, join(projectRoot(cwd), ".pawl"), homeFolders(env).config])];
   }
 
-  /** The native folders come first, since looking there takes no walk of the project. What ships with Pawl comes last. */
+  /** Looks in the native folders first, since that needs no scan of the project. What ships with Pawl comes last. */
   #findRef(ref: string, own: string[]): Asset {
     const { bundle, id } = parseRef(ref);
     const folder = FOLDERS.get(id.split("/")[0] as string);
@@ -174,12 +177,12 @@ export class DiskResolver implements Resolver {
   }
 
   #asset(path: string, kind: AssetKind): Asset {
-    // A workflow in YAML goes to the reader of tasks, which names that format.
+    // A workflow in YAML goes to the task compiler, whose error names that format.
     const readAs = kind === "workflow" && kindOf(path) === "task" ? "task" : kind;
     return { kind: readAs, path: realpathSync.native(path), label: labelOf(path, this.#caller.cwd) };
   }
 
-  /** `tried` holds the paths that were looked for; their neighbours are what may have been meant. */
+  /** `tried` holds the paths that were looked for. The files beside them are used to suggest a name. */
   #notFound(message: string, ref: string, tried: string[], hint: string): PawlError {
     const names = tried.flatMap((path) => entriesOf(dirname(path)).map(({ name }) => name));
     const name = basename(ref);

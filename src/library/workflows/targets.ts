@@ -1,4 +1,4 @@
-// What `pawl check` takes a path to stand for.
+// Decides which files `pawl check` checks for a given path.
 import { readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { PawlError } from "../../base/errors.ts";
@@ -9,7 +9,9 @@ import { isFile, readText } from "../../project/files.ts";
 import { orUndefined } from "../disk.ts";
 import { isGitHubWorkflow } from "../github-workflows.ts";
 
-/** Whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not. */
+/**
+ * Returns whether a file that was met in a folder is meant as a workflow or a task, as most Markdown and YAML is not.
+ */
 function isMeantForPawl(path: string): boolean {
   const folder = basename(dirname(path));
   const textOf = (): string => orUndefined(() => readText({ path, label: path })) ?? "";

@@ -8,7 +8,7 @@ export interface FilledText {
   unused: string[];
   /** The placeholders for which there was no word. */
   missing: string[];
-  /** What may have been meant as a placeholder, and was left as it is. */
+  /** The `$n` that may have been meant as placeholders, and were left unfilled. */
   ambiguous: string[];
 }
 
@@ -17,9 +17,15 @@ interface Numbered extends Span {
   kind: DollarKind;
 }
 
-/** As in Claude Code, one backslash makes it text and two do not, and `$ARGUMENTS[0]` counts from 0. */
+/**
+ * Matches a possible placeholder. As in Claude Code, one backslash escapes it and two do not, and `$ARGUMENTS[0]`
+ * counts from 0.
+ */
 const CANDIDATE = /(?<!\\)\\(\$(?:ARGUMENTS\b|\d))|\$(?:ARGUMENTS\b(?:\[(\d+)\])?|(\d)(?!\d))/g;
-/** Quotes group only around a whole word or an option's value, so that an apostrophe is a letter. */
+/**
+ * Matches one argument. Quotes count only around a whole word or an option's value, so that an apostrophe is an
+ * ordinary character.
+ */
 const WORD = /([\w-]+=)?(?:"((?:\\.|[^"\\])*)"|'([^']*)')(?!\S)|(?:\\ |\S)+/g;
 
 function wordsOf(given: string): string[] {
@@ -29,7 +35,10 @@ function wordsOf(given: string): string[] {
   });
 }
 
-/** Which of the `$1`s are placeholders, and the number of the first argument. `declared` is how many the `argument-hint` names. */
+/**
+ * Decides which `$n` are placeholders, and which number the first argument has. `declared` is the number of arguments
+ * that `argument-hint` names.
+ */
 function chooseNumbered(
   all: Numbered[],
   reader: DollarReader,
@@ -39,7 +48,7 @@ function chooseNumbered(
   const numbers = new Set(plain.map(({ number }) => number));
   // Claude Code counts from $0 today. It once counted from $1, as OpenCode does.
   const first = numbers.has(0) ? 0 : 1;
-  // One that skips a number, as in "up to $5", needs a word to fill it.
+  // A `$n` that skips a number, as in "up to $5", is a placeholder only if there is an argument for it.
   let last = first + declared - 1;
   while (numbers.has(last + 1)) last++;
   const isPlaceholder = (each: Numbered, before: Numbered | undefined): boolean => {

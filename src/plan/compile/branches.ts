@@ -4,8 +4,8 @@ import { isReference } from "../reference.ts";
 import type { Location } from "../source.ts";
 
 /**
- * A route skips only the targets that it did not choose. So a step that stands between two targets, or that reads just one
- * of them, looks like a part of one branch and runs after either.
+ * Warns about a step that looks like part of one branch of a route but runs after any. A route skips only the targets
+ * that it did not choose, and not a step that lies between two targets or reads one of them.
  */
 export function warnOfOneBranch(step: Step, earlier: Step[], at: Location): void {
   const routes = earlier.filter((each) => each.kind === "route");

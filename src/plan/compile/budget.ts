@@ -18,7 +18,10 @@ function unpriced({ steps, engines }: StepsAndEngines): string[] {
   });
 }
 
-/** A budget in dollars would never stop work whose cost is unknown, be it a judge's or a child's. */
+/**
+ * Refuses a budget in dollars if any engine's cost is unknown, including a judge's or a child's. Such a budget would
+ * never stop the work.
+ */
 export function checkCostIsKnown(plan: StepsAndEngines, at: Location, { machine }: CompileContext): void {
   const fix = "Give an engine that `model` and its `prices` in pawl.yaml, or use max_tokens.";
   for (const engine of new Set(unpriced(plan))) {

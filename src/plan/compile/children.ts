@@ -10,7 +10,7 @@ import { readBinding } from "./values.ts";
 
 const CODE = "INPUT_BINDING_INVALID";
 
-/** `known` is what can be told of the value before the run. */
+/** Checks a binding against the child's param. `known` is the value's schema, as far as it is known before the run. */
 export function checkBinding(
   child: Pick<Plan, "name" | "params">,
   name: string,
@@ -33,14 +33,17 @@ function checkRequired(child: Plan, given: object, at: Location, where: string):
   }
 }
 
-/** Makes each param of the child that a task's trigger gives an input of the task, and gives the bindings that pass them on. */
+/**
+ * If a task's trigger sets a param of the child, adds that param to the task's inputs. Returns the bindings that pass
+ * them on.
+ */
 function adoptTriggered(child: Plan, { triggered = [] }: Draft, { params = {} }: Scope): JsonObject {
   const names = triggered.filter((name) => Object.hasOwn(child.params, name) && !Object.hasOwn(params, name));
   for (const name of names) params[name] = child.params[name] as Param;
   return Object.fromEntries(names.map((name) => [name, { from: `params.${name}` }]));
 }
 
-/** How a child gets its params: by `with`, or, in a task that has no `with`, as the task's own inputs. */
+/** Binds a child's params from `with`. A task that has no `with` passes on its own inputs. */
 export function bindChild(child: Plan, draft: Draft, scope: Scope): Pick<ChildUnit, "with" | "passParams"> {
   const adopted = adoptTriggered(child, draft, scope);
   if (draft.isTask && !draft.keys.with) {

@@ -20,7 +20,10 @@ export function readCleanup(command: CommandSource, step: UnitStep | MapStep, dr
   return commandWithUnitSettings(command, at, step.unit, draft, scope);
 }
 
-/** A resume runs such a step again, and the steps that have already ended cannot be chosen anew by what it then gives. */
+/**
+ * Refuses a `when`, `route` or `map` that reads a step with `cleanup`. A resume runs that step again and may get
+ * another output, but the steps that it chose have already run.
+ */
 export function refuseBranchingOnCleanupStep(step: Step, at: Location, scope: Scope): void {
   const choices = {
     when: step.condition?.input,

@@ -22,7 +22,7 @@ const INTERPRETERS: Record<string, string[]> = {
   ps1: ["pwsh", "-NoProfile", "-NonInteractive", "-File"],
 };
 
-/** Each shell is told to stop at the first command that fails. */
+/** Wraps a script in its shell, with the options that stop it at the first failing command. */
 function wrap(script: string, shell: Shell): string[] {
   if (shell === "pwsh") return [shell, "-NoProfile", "-NonInteractive", "-Command", STRICT_POWERSHELL + script];
   return [shell, "-e", ...(shell === "bash" || shell === "zsh" ? ["-o", "pipefail"] : []), "-c", script];
@@ -58,7 +58,7 @@ export function readArgv(command: CommandSource, at: Location, shell: Shell = "s
   return argv;
 }
 
-/** How to run a frozen script: by its `#!` line, or else by its extension. */
+/** Builds the command for a script file from its `#!` line, or else from its extension. */
 export function scriptCommand(name: string, source: string, at: Location): Command {
   const text = source.replaceAll("\r\n", "\n");
   const shebang = /^#![ \t]*(\S.*)/.exec(text)?.[1];

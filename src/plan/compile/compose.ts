@@ -10,7 +10,7 @@ import { count, quote } from "../words.ts";
 interface Frozen {
   plan: Plan;
   bytes: number;
-  /** The longest way down from it, itself included. */
+  /** The longest chain of nested files, starting with this one. */
   deepest: Asset[];
 }
 
@@ -21,7 +21,7 @@ interface Frame {
   deepest: Asset[];
 }
 
-// Far enough past any limit that the total in a refusal is exact for all but absurd plans.
+// Sizes are measured this far past the limit, so that an error can nearly always give the exact total.
 const MEASURED_BYTES = 8 * MAX_PLAN_BYTES;
 
 function levels(chain: Asset[]): number {
@@ -33,18 +33,18 @@ function show(chain: Asset[]): string {
 }
 
 /**
- * Freezes a tree of workflows and tasks within its bounds. Each file is frozen once and its plan shared, while each use
- * of it is charged, so a tree that would explode is refused without being built.
+ * Freezes a tree of workflows and tasks within the limits. Each file is frozen once and its plan is shared, but every
+ * use counts toward the size limit. So a tree that would grow exponentially is refused without being built.
  */
 export class Composer {
   readonly #resolver: Resolver;
   readonly #compile: (asset: Asset, text: string) => Plan | undefined;
   readonly #frozen = new Map<string, Frozen | undefined>();
   readonly #frames: Frame[] = [];
-  /** Once a bound is passed, every further use would only say so again. */
+  /** After one limit is exceeded nothing more is embedded, since each further use would repeat the error. */
   #isOverLimit = false;
 
-  /** `compile` gives undefined for a file with errors. */
+  /** `compile` returns undefined for a file with errors. */
   constructor(resolver: Resolver, compile: (asset: Asset, text: string) => Plan | undefined) {
     this.#resolver = resolver;
     this.#compile = compile;
@@ -55,7 +55,7 @@ export class Composer {
     return this.#compile(asset, text);
   }
 
-  /** The asset that a ref in the current file names. */
+  /** Returns the asset that a ref in the current file names. */
   find(ref: string, at: Location): Asset | undefined {
     return this.#reportingAt(at, () => this.#resolver.find(ref, this.#frame.asset));
   }
@@ -68,12 +68,12 @@ export class Composer {
     return this.#reportingAt(at, () => this.#resolver.attachment(ref, this.#frame.asset));
   }
 
-  /** Whether the current file belongs to an added bundle. */
+  /** Returns whether the current file belongs to an added bundle. */
   get isAdded(): boolean {
     return this.#resolver.isAdded(this.#frame.asset);
   }
 
-  /** Where the current file's refs are looked up. */
+  /** Returns where the current file's refs are looked up. */
   get bundles(): string[] {
     return this.#resolver.bundles(this.#frame.asset);
   }
@@ -82,14 +82,14 @@ export class Composer {
     return this.#reportingAt(at, () => this.#resolver.read(asset));
   }
 
-  /** The plan of a child of the current file, unless it or its place in the tree is refused. */
+  /** Returns the plan of a child of the current file. Returns undefined if the child has errors or exceeds a limit. */
   embed(asset: Asset, ref: string, at: Location): Plan | undefined {
     if (this.#isOverLimit || !this.#mayEnter(asset, at)) return undefined;
     if (!this.#frozen.has(asset.path)) this.#frozen.set(asset.path, this.#freezeFile(asset, at));
     return this.#countUse(this.#frozen.get(asset.path), asset, ref, at);
   }
 
-  /** A group of the current file is a child like any other, within the same bounds. Its refs are the file's. */
+  /** Embeds a group of the current file, under the same limits as any child. Its refs are resolved from that file. */
   embedGroup(id: string, at: Location, compile: () => Plan): Plan | undefined {
     const asset = { ...this.#frame.asset, label: `${this.#frame.asset.label}#${id}` };
     if (this.#isOverLimit || !this.#fitsDepth([asset], at)) return undefined;
@@ -101,7 +101,7 @@ export class Composer {
     const frame = this.#frame;
     frame.embedded += child.bytes;
     if (levels(child.deepest) > levels(frame.deepest)) frame.deepest = child.deepest;
-    // A finished child's bytes take in its own children's, so each byte of the tree is in just one frame.
+    // A finished child's size includes its own children, so each byte of the tree is counted in exactly one frame.
     const total = this.#frames.reduce((sum, { embedded }) => sum + embedded, 0);
     if (total <= MAX_EMBEDDED_BYTES) return child.plan;
     const sizes = `${count(total)} bytes, past the limit of ${count(MAX_EMBEDDED_BYTES)}`;

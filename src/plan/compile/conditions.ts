@@ -1,5 +1,5 @@
-// A loop's `until` and a gate's `run` are commands. One that can never pass would spend every round or try, so what can
-// be told from its text is refused before the run.
+// A loop's `until` and a gate's `run` are commands. One that can never pass would use up every round or try, so
+// mistakes that show in its text are refused before the run.
 import { isObject } from "../../base/json.ts";
 import type { Schema, UntilField } from "../plan.ts";
 import { isReference, parseReference } from "../reference.ts";
@@ -8,15 +8,18 @@ import type { CommandSource } from "../syntax/format.ts";
 import { quote } from "../words.ts";
 import { conflictingType, schemaOfPart } from "./results.ts";
 
-/** A condition as other tools spell one: it starts with a template, or with a value in place of a program. */
+/** Matches a condition as other tools spell one: it starts with a template, or with a value in place of a program. */
 const CONDITION =
   /^(!\s*)?(\$?\{\{|(steps\.[\w-]+\.(outputs?|result)|params\.\w+|\$?\.?output\.\w+)(?![\w./-]*\.(sh|py|[cm]?js)\b))/;
 const COMPARISON = /^[\w-]+\.[\w.]+ ?[=!]==? ?\S+$/;
-/** As jq reads a field of the context's `output`, or JavaScript after a bracket. */
+/** Matches a read of `.output.<field>`, in jq or after a bracket in JavaScript. */
 const FIELD_OF_OUTPUT = /(?<=^|[\s'"()|])\.output\.(?!length\b)([A-Za-z_]\w*)(?![\w(])/g;
 const USE_CONTEXT = `Write a command that exits 0 to pass, such as: jq -e '.output.done' "$PAWL_CONTEXT". A loop also takes until: { output: done }.`;
 
-/** `result` is what is known of the result that the command is to check. */
+/**
+ * Refuses a condition that was written where a command belongs. `result` is the schema of the result that the command
+ * checks.
+ */
 export function refuseCondition(command: CommandSource, result: Schema, at: Location): void {
   if (typeof command !== "string") return;
   const text = command.trim();
@@ -36,7 +39,7 @@ export function checkFieldsRead(command: CommandSource, result: Schema, at: Loca
   }
 }
 
-/** `until: { output: <field> }`, where the field may be a path such as `review.passed`. */
+/** Reads `until: { output: <field> }`, where the field may be a path such as `review.passed`. */
 export function readUntilField(field: string, result: Schema, at: Location): UntilField {
   const reference = `item.${field}`;
   if (!isReference(reference) || /^steps\.[\w-]+\.output/.test(field)) {

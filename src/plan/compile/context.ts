@@ -11,13 +11,13 @@ import { checkAllowList } from "./permissions.ts";
 import type { Scope } from "./scope.ts";
 import { readTimeout } from "./values.ts";
 
-/** What a file is frozen with. */
+/** Everything that compiling one file needs. */
 export interface CompileContext {
   source: SourceFile;
   machine: Machine;
   composer: Composer;
   sections?: Asset["sections"];
-  /** Puts off a check whose library is to be loaded only when a file needs it. */
+  /** Defers a check until the end, so that its library is loaded only if a file needs it. */
   defer(check: () => Promise<void>): void;
 }
 
@@ -30,7 +30,7 @@ export function headOf(name: string, { workflow, limits }: Config): Head {
   return { format: 1, name, maxConcurrency, maxMapItems: limits.mapItems ?? DEFAULT_MAP_ITEMS };
 }
 
-/** `at` is where the defaults stand. */
+/** Creates the scope for one file. `at` is the location of its defaults. */
 export function openScope(
   { source, machine, composer }: CompileContext,
   params: Scope["params"],

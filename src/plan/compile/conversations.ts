@@ -7,7 +7,10 @@ import type { Draft } from "./draft.ts";
 import { earlierResult } from "./results.ts";
 import type { Scope } from "./scope.ts";
 
-/** Checks a prompt's `conversation`, and gives the engine and the model that it names, or else those of that step. */
+/**
+ * Checks a prompt's `conversation`. Returns the prompt's engine and model, which default to those of the step that it
+ * continues.
+ */
 export function readConversation({ id, keys, at, item }: Draft, scope: Scope): Pick<UnitSource, "engine" | "model"> {
   const { conversation: earlierId, engine, model } = keys;
   const earlier = scope.conversations.get(earlierId ?? "");
@@ -30,7 +33,7 @@ export function readConversation({ id, keys, at, item }: Draft, scope: Scope): P
   return chosen;
 }
 
-/** The conversations that a step or its group continues, each named by the step that started it. */
+/** Returns the conversations that a step or its group continues, each named by the step that started it. */
 function continuedBy(step: Step, scope: Scope): string[] {
   if (!("unit" in step)) return [];
   const { unit } = step;

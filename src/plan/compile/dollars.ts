@@ -1,7 +1,10 @@
-// `$1` is a command's placeholder. It is also how people write a dollar, and how shell, awk and SQL name their own
-// parameters. This tells which from the text around it, and says so where it cannot tell.
+// `$1` is a command's placeholder. It is also an amount of money, and a parameter in shell, awk and SQL. This module
+// tells them apart by the surrounding text, and says when it cannot.
 
-/** `text` is surely a sum or a program's own. `money` and `code` may be one, or may be a placeholder. */
+/**
+ * `text` is certainly an amount or a program's own parameter. `money` and `code` are ambiguous: either may still be a
+ * placeholder.
+ */
 export type DollarKind = "placeholder" | "money" | "code" | "text";
 
 export interface Span {
@@ -9,11 +12,11 @@ export interface Span {
   end: number;
 }
 
-/** How much of the line on each side is looked at. */
+/** The number of characters to examine on each side, within the line. */
 const NEARBY = 120;
 
 const PERIOD = "(?:hour|hr|day|week|month|mo|year|yr|user|seat|unit|item|request|call)";
-/** What follows the first digit of a sum: $1,500, $2.50, $5M, $5+, $5/month, $5 per seat, $5-10, $5 or $20. */
+/** Matches what follows the first digit of a sum: $1,500, $2.50, $5M, $5+, $5/month, $5 per seat, $5-10, $5 or $20. */
 const AMOUNT_AFTER = new RegExp(
   `^(?:[.,]\\d|(?:k|m|mm|b|bn|t)\\b|\\+(?!\\S)|/(?:${PERIOD}|1?[km]|gb)\\b| (?:per|an?|/) ${PERIOD}\\b` +
     "| (?:thousand|million|billion|trillion|dollars?|usd)\\b|[-–]\\d|(?:(?: ?[-–] ?|, |,? (?:to|or|and) )\\$\\d)+[.,]?\\d)",
@@ -25,16 +28,22 @@ const OFTEN_BEFORE_AMOUNT = /(?:\ban? |\bfor (?:only|just) |\$\d ?[-–] ?)$/i;
 const ANY_AMOUNT = /\$\d(?:\d|[.,]\d|[km]\b|\/mo)/i;
 const MONEY_WORD =
   /\b(?:costs?|pric(?:e[sd]?|ing)|budgets?|fees?|charge[sd]?|pay(?:ments?)?|spend(?:ing)?|revenue|dollars?|cheap\w*|refunds?|discounts?|savings?|buy|sells?|sold|tips?|donat\w+|earns?|owes?|coupons?|subscriptions?|billed|cents?)\b/i;
-/** In a sentence about money these still lead to a thing: "the cost of $1", "Price $1", "for issue #$1", "$$1". */
+/**
+ * Matches text that introduces a thing and not an amount, even in a sentence about money: "the cost of $1", "Price $1",
+ * "for issue #$1", "$$1".
+ */
 const BEFORE_THING =
   /(?:\bthe (?:\w+ ){1,2}(?:of|for) |^\W*(?!charge|tip|donate|refund|save|add|budget)[a-z]+ |[$#`"@/])$/i;
 const SENTENCE_END = /[.!?;](?:\s|$)/;
 
-/** Code in a line: an awk program, the replacement for a pattern's group, or a query. */
+/** Matches inline code: an awk program, the replacement for a pattern's group, or a query. */
 const PROGRAM_BEFORE =
   /\b[gm]?awk\b[^'|]*(?:'[^']*'[^'|]*)?'[^']*$|\{ ?print [^}]*$|\bs\/[^/]*\([^/]*\/[^/]*$|\.replace(?:All)?\([^`]*$|\b(?:WHERE|VALUES|SET)\b[^`]*[=(,<>] ?$/;
 const FENCE = /^[ \t]*(`{3,}|~{3,})[ \t]*(\w*).*\n([\s\S]*?)(?:^[ \t]*\1|(?![\s\S]))/gm;
-/** The blocks in which people show a command to run or a text to write. In any other, `$1` is the language's own. */
+/**
+ * Matches the languages of code blocks that show a command to run or a text to write. In any other block, `$1` belongs
+ * to the language.
+ */
 const LANGUAGE_OF_TEMPLATES = /^(?:|sh|bash|zsh|shell|console|text|txt|md|markdown|json|ya?ml)$/i;
 /** A script or a shell function has parameters of its own. */
 const SHELL_PROGRAM = /^#!|^[ \t]*(?:function [\w-]+|[\w-]+ ?\(\))|\$[#@]|\bcase "?\$1|^[ \t]*shift\b|\bgetopts\b/m;
@@ -43,7 +52,10 @@ export class DollarReader {
   readonly #text: string;
   readonly #blocks: (Span & { isProgram: boolean })[];
   readonly #hasAmounts: boolean;
-  /** It takes its arguments whole, and speaks of money, so it has less use for a numbered placeholder than for a sum. */
+  /**
+   * True if the text uses `$ARGUMENTS` and mentions money. A `$1` in it is then more likely an amount than a
+   * placeholder.
+   */
   readonly #expectsSums: boolean;
 
   constructor(text: string) {
@@ -70,7 +82,7 @@ export class DollarReader {
     return block ? "code" : "placeholder";
   }
 
-  /** Whether no sentence or line ends between the two. */
+  /** Returns whether no sentence or line ends between the two. */
   areInOneSentence(first: Span, second: Span): boolean {
     const between = this.#text.slice(first.end, Math.min(second.start, first.end + NEARBY));
     return between.length === second.start - first.end && !between.includes("\n") && !SENTENCE_END.test(between);

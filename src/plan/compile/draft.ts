@@ -7,24 +7,26 @@ import type { Scope } from "./scope.ts";
 
 export type UnitKey = keyof UnitSource;
 
-/** One unit as it was written, with its keys gathered from wherever they stood. */
+/** One unit as its author wrote it, with its keys collected from the step, `unit` and `map.unit`. */
 export interface Draft {
   keys: UnitSource;
-  /** Where a key stands. Without one, or for one that was left out, the step itself. */
+  /** Returns the location of a key. With no key, or one that is not set, it returns the step's location. */
   at(key?: UnitKey): Location;
   id: string;
   section?: Section | undefined;
-  /** In a map: what is known of an item, and the items themselves when the list is literal. */
+  /** In a map, `item` is the schema of an item, and `items` is the list if that is a literal. */
   item?: Schema;
   items?: Json[] | undefined;
   isTask?: true;
-  /** For a group: freezes its steps in this scope. */
+  /** If the unit is a group, this compiles its steps in the given scope. */
   steps?(scope: Scope): Step[];
   /** The names that a task's `on.with` gives. */
   triggered?: string[];
 }
 
-/** Gathers a step's unit keys from the step, its `unit` and its `map.unit`. The step's own `output` stays behind. */
+/**
+ * Collects a step's unit keys from the step, its `unit` and its `map.unit`. The step's own `output` is not included.
+ */
 export function draftOf(step: StepSource, at: Location, section: Section | undefined): Draft {
   const keys: Record<string, unknown> = {};
   const places = new Map<UnitKey | undefined, Location>();
@@ -42,7 +44,7 @@ export function draftOf(step: StepSource, at: Location, section: Section | undef
   return { keys, at: (key) => places.get(key) ?? at, id: step.id, section };
 }
 
-/** Reports those of the keys that were set. */
+/** Reports an error for each of these keys that is set. */
 export function forbid(draft: Draft, keys: readonly UnitKey[], what: string, fix = "Remove it."): void {
   for (const key of keys) {
     if (draft.keys[key] !== undefined) draft.at(key).error(`has no meaning for ${what}`, fix);

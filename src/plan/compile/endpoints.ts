@@ -1,7 +1,10 @@
 import { ENDPOINTS, type ModelEngineConfig } from "../config.ts";
 import type { ModelEngine } from "../plan.ts";
 
-/** How the base URLs that vendors give for SDKs end: `/v1`, `/api/paas/v4`, `/v1beta/openai`, `/openai/deployments/<name>`. */
+/**
+ * Matches the end of a base URL that vendors give for SDKs: `/v1`, `/api/paas/v4`, `/v1beta/openai`,
+ * `/openai/deployments/<name>`.
+ */
 const OPENAI_BASE = /\/(v\d+[a-z\d]*|openai|compat|deployments\/[^/]+)$/;
 /** Anthropic's SDKs add the version themselves. */
 const ANTHROPIC_BASE = /\/(anthropic|api|coding)$/;
@@ -12,7 +15,10 @@ function routeAfter(path: string, api: ModelEngine["provider"]): string | undefi
   return path === "" || ANTHROPIC_BASE.test(path) ? "/v1/messages" : path.endsWith("/v1") ? "/messages" : undefined;
 }
 
-/** People give the base URL that SDKs take as often as the whole one. Any other path is posted to as it is. */
+/**
+ * Returns the API and the full URL to post to. Users often give an SDK's base URL, so that is completed. Any other path
+ * is used unchanged.
+ */
 export function endpointOf({ provider, endpoint }: ModelEngineConfig): Pick<ModelEngine, "provider" | "endpoint"> {
   const url = new URL(endpoint ?? (ENDPOINTS[provider ?? ""] as string));
   const path = url.pathname.replace(/\/$/, "");

@@ -13,22 +13,22 @@ import type { Location } from "../source.ts";
 import { quote, suggest } from "../words.ts";
 import { endpointOf } from "./endpoints.ts";
 
-/** Where a fault in a choice is reported. */
+/** Receives the errors and warnings about a choice of engine. */
 type Reporter = Pick<Location, "error" | "warn">;
 
-/** What this machine and this command have to say about engines. */
+/** What the compiler needs to know about this machine and the command line. */
 export interface Machine {
   config: Config;
-  /** `--engine`: it replaces the default engine, the workflow's included. */
+  /** The value of `--engine`. It replaces the default engine, including the workflow's. */
   engine?: string | undefined;
   isInstalled(program: string): boolean;
-  /** Whether the caller has a value in this variable. */
+  /** Returns whether the caller has a value in this variable. */
   isSet?(variable: string): boolean;
-  /** The SHA-256 of a plugin's text. Nothing when the file cannot be read. */
+  /** Returns the SHA-256 of a plugin's text, or undefined if the file cannot be read. */
   digestOf(module: string): string | undefined;
-  /** Why this machine has no sandbox, and how to get one. Nothing when it has. */
+  /** Returns why this machine has no sandbox and how to get one, or undefined if it has one. */
   lackOfSandbox(): { why: string; fix: string } | undefined;
-  /** What the project tells agents, in files such as AGENTS.md. */
+  /** Returns the project's instructions for agents, from files such as AGENTS.md. */
   projectInstructions(): string | undefined;
   /** The plan is only to be checked or shown, so an engine that the machine lacks is no error. */
   forShowing?: boolean | undefined;
@@ -38,7 +38,7 @@ export interface EngineRequest {
   engine: EngineNames | undefined;
   model: string | undefined;
   llm?: LlmSettings | undefined;
-  /** Null is "no limit". */
+  /** Null means no limit. */
   timeoutMs: number | null | undefined;
 }
 
@@ -79,7 +79,7 @@ export function engineNames(config: Config): string[] {
   return [...new Set([...Object.keys(config.engines), ...BUILT_IN_ENGINES])];
 }
 
-/** A configured engine with its own model and settings, apart from any workflow. */
+/** Resolves a configured engine with its own model and settings, outside any workflow. */
 export function resolveEngine(name: string, machine: Machine): { engine: Engine; choice: EngineChoice } {
   const engines = new Engines(machine);
   const error = (message: string, fix?: unknown): never => {
@@ -89,7 +89,7 @@ export function resolveEngine(name: string, machine: Machine): { engine: Engine;
   return { engine: engines.used.get(name) as Engine, choice };
 }
 
-/** Resolves the engines that one plan asks for, and keeps those that it uses. */
+/** Resolves the engines that one plan asks for, and records the ones that it uses. */
 export class Engines {
   readonly used = new Map<string, Engine>();
   readonly #machine: Machine;
@@ -100,7 +100,7 @@ export class Engines {
     this.#workflowDefault = workflowDefault;
   }
 
-  /** For a group, whose plan lists the engines that it uses itself. */
+  /** Returns an empty copy for a group, whose plan lists its own engines. */
   fork(): Engines {
     return new Engines(this.#machine, this.#workflowDefault);
   }
@@ -111,7 +111,7 @@ export class Engines {
     const [first, ...rest] = [...new Set([name].flat())] as [string, ...string[]];
     const choice = this.#choose(first, request, at, namedAt);
     if (rest.length === 0) return choice;
-    // A model's name means something to one engine only, unless it is an alias.
+    // Fallbacks get the model only if it is an alias, because a model's name is specific to one engine.
     const model = Object.hasOwn(this.#machine.config.modelAliases, request.model ?? "") ? request.model : undefined;
     const fallbacks = rest.map((each) => this.#choose(each, { ...request, model }, at, namedAt));
     if ([first, ...rest].some((each) => this.kindOf(each) === "driver"))
@@ -122,19 +122,19 @@ export class Engines {
   #choose(name: string, request: EngineRequest, at: Reporter, namedAt: Reporter): EngineChoice {
     const config = this.#find(name, namedAt);
     if (!this.used.has(name)) this.#use(name, config, namedAt);
-    // The calling agent is the model that it is.
+    // The driver is the calling agent, so Pawl cannot choose its model.
     if (config.kind === "driver") return { name, timeoutMs: request.timeoutMs ?? undefined };
     const model = this.#model(request.model ?? config.model, name, config, at);
     const usual = config.kind === "llm" ? DEFAULT_MODEL_TIMEOUT_MS : null;
     const timeoutMs = [request.timeoutMs, config.timeoutMs, usual].find((ms) => ms !== undefined) ?? undefined;
     const llm = config.kind === "llm" ? settingsOf(config, request.llm) : undefined;
-    // Another model has other prices.
+    // The configured prices apply only to the engine's own model.
     const isPriced = [undefined, config.model].includes(request.model) || model === config.model;
     const dialect = DIALECTS.find((each) => config.kind === "llm" && config.provider === each);
     return { name, model, llm, timeoutMs, prices: isPriced ? config.prices : undefined, dialect };
   }
 
-  /** The kind of an engine that was chosen, unless something stands in for it. */
+  /** Returns the kind of a chosen engine, or undefined if the name is unknown and a placeholder was used. */
   kindOf(name: string): Engine["kind"] | undefined {
     return engineNames(this.#machine.config).includes(name) ? this.used.get(name)?.kind : undefined;
   }
@@ -142,7 +142,7 @@ export class Engines {
   #default(at: Reporter): Named {
     if (this.#workflowDefault) return this.#workflowDefault;
     const { config, isInstalled, forShowing } = this.#machine;
-    // A plan to be shown must not be refused for what happens to be installed.
+    // Checking or showing a plan must not depend on which agents are installed.
     const name = config.defaults.engine ?? (forShowing ? AGENTS[0] : AGENTS.find(isInstalled));
     if (name === undefined && this.used.size === 0) {
       const fix =

@@ -14,7 +14,7 @@ const NOT_FOR_BUNDLES = "Set it where you start Pawl, or copy the file into the 
 const ENV_REF = /^([\w.-]+\/\/)?env\//;
 const SECRET = /\$\{secret(:|s\/)(\w[\w.-]*\/)*\w[\w.-]*\}/g;
 
-/** A literal is frozen as it stands, so it is no place for a secret. */
+/** Refuses a secret in a literal value, because literals are stored in the plan. */
 function checkLiteral(name: string, text: string, at: Location, { redact }: Scope): string {
   const fix = `Put it in .pawl/secrets/${name}, and write "\${secret:${name}}" here.`;
   if (containsCredential(text) || redact?.includes(name))
@@ -31,21 +31,24 @@ function readVariable(name: string, value: Json, at: Location, scope: Scope, ite
 
 function readEnvFile(ref: string, at: Location, scope: Scope): EnvSource | undefined {
   if (!ENV_REF.test(ref)) return at.error("is not an env/<name> ref", "To set a variable, write { NAME: value }.");
-  // Such files are seldom committed, and a checkout without them should still pass `pawl check`.
+  // Env files are seldom committed, and a checkout without them should still pass `pawl check`.
   const file = scope.composer.findEnv(ref, at, scope.forShowing);
   const unsafe = file?.addedNames?.filter((name) => UNSAFE_VARIABLE.test(name)) ?? [];
   if (unsafe.length > 0) at.error(`sets ${unsafe.join(", ")}, which an added bundle may not`, NOT_FOR_BUNDLES);
   return file && { from: file.path, bundles: file.bundles, except: [], ...(file.addedNames && { isAdded: true }) };
 }
 
-/** One `env` key, as it was written. `item` is given where there is one to read. */
+/** One `env` key, as it was written. `item` is the item's schema, if the key may read one. */
 interface EnvLayer {
   source: UnitSource["env"];
   at: Location;
   item?: Schema | undefined;
 }
 
-/** Values go into the plan. Files and secrets go in by name only, each knowing which variables are set after it. */
+/**
+ * Merges the layers of `env`. Values are stored in the plan. Files and secrets are stored by name only, each with the
+ * variables that a later entry overrides.
+ */
 export function readEnv(layers: EnvLayer[], scope: Scope): Pick<Unit, "env" | "envSources"> {
   const env = new Map<string, Binding>();
   const sources: EnvSource[] = [];

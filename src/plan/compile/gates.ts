@@ -15,7 +15,9 @@ import { checkProse, readTimeout } from "./values.ts";
 
 type GateSource = NonNullable<StepSource["gate"]>;
 
-/** A pipe into `head` at the very end of a script, perhaps followed by programs that only pass their input on. */
+/**
+ * Matches a pipe into `head` at the very end of a script, perhaps followed by programs that only pass their input on.
+ */
 const ENDS_IN_HEAD = /(?<![|\\])\|\s*head(?:[ \t][^|&;\n()'"`]*)?(?:\|\s*(?:tail|tee|cat)(?:[ \t][^|&;\n()'"`]*)?)*$/;
 
 /** In `sh` a pipeline's status is that of its last command, so `npm test | head` would pass any work. */
@@ -26,14 +28,14 @@ function refuseHiddenStatus(command: CommandSource, at: Location, shell = "sh"):
   at.error("ends in `| head`, which hides a failure of the command before it", fix);
 }
 
-/** A gate's or a loop's command. */
+/** Compiles the command of a gate or a loop. */
 export function checkCommand(command: CommandSource, at: Location, unit: Unit, draft: Draft, scope: Scope): Command {
   refuseHiddenStatus(command, at, draft.keys.shell);
   refuseCondition(command, unitResult(unit), at);
   return commandWithUnitSettings(command, at, unit, draft, scope);
 }
 
-/** A command that runs where the unit does and with the same variables, on a clock of its own. */
+/** Builds a command that has the unit's folder and variables, and a timeout of its own. */
 export function commandWithUnitSettings(
   command: CommandSource,
   at: Location,
@@ -68,14 +70,17 @@ function judgeOf(gate: GateSource, draft: Draft, scope: Scope): Gate["judge"] {
 
 function humanOf({ human }: GateSource, at: Location): Gate["human"] {
   if (typeof human !== "string") return human ? {} : undefined;
-  // YAML 1.2 reads these as text, and whoever writes one means a switch.
+  // YAML 1.2 reads these words as text, but the author meant a boolean.
   if (/^(true|false|yes|no|on|off)$/i.test(human.trim())) {
     return at.error("is neither true nor a question", "Write human: true, or the question to ask, or remove it.");
   }
   return { question: human.trim() };
 }
 
-/** With only a model, the later tries stay on the unit's engine. With only an engine, they use that engine's own model. */
+/**
+ * Compiles `gate.escalate`. With only a model, the later tries stay on the unit's engine. With only an engine, they use
+ * that engine's own model.
+ */
 function escalationOf(
   { escalate, max_loops = 1, human }: GateSource,
   unit: Unit,
@@ -107,7 +112,7 @@ function triesOf({ max_loops: tries = 1 }: GateSource, draft: Draft): number {
   return 1;
 }
 
-/** A step has a gate when it has the key or a rubric. */
+/** A step has a gate if it has the `gate` key or a rubric. */
 export function compileGate(
   step: UnitStep | MapStep,
   source: StepSource,

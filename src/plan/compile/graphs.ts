@@ -9,7 +9,7 @@ function checkKey(key: string, item: Schema, at: Location): void {
   else schemaOfPart(item, key, "reads a key of each item", at);
 }
 
-/** Reads `map.id` and `map.needs`. `item` is what is known of an item, and `at` is the step. */
+/** Reads `map.id` and `map.needs`. `item` is the schema of an item, and `at` is the step's location. */
 export function readGraph(
   { id, needs }: Partial<GraphKeys>,
   { over, unit, gate }: MapStep,

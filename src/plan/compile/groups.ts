@@ -3,7 +3,7 @@ import { headOf } from "./context.ts";
 import type { Draft } from "./draft.ts";
 import type { Scope } from "./scope.ts";
 
-/** The plan of the steps that are written inside a step. It has the file's params and defaults. */
+/** Compiles the steps inside a group into a plan, which has the file's params and defaults. */
 export function groupPlan(draft: Draft, scope: Scope, compileSteps: (inside: Scope) => Step[]): Plan | undefined {
   const { id, item = scope.item } = draft;
   const inside: Scope = { ...scope, group: id, item, engines: scope.engines.fork(), results: new Map(scope.results) };

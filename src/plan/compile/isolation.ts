@@ -13,7 +13,7 @@ function setupOf({ keys, at }: Draft, scope: Scope): Command | undefined {
   return { argv: readArgv(keys.setup, at("setup"), keys.shell), timeoutMs: scope.timeoutMs ?? undefined };
 }
 
-/** Only an agent's own permissions can keep it from writing. A model API has no tools to begin with. */
+/** Only an agent can be made read-only, through its own permissions. A model API has no tools, so it already is. */
 function makeReadonly(unit: Unit, draft: Draft, { engines }: Scope): void {
   const isDriven = unit.kind === "prompt" && [unit.engine].flat().some(({ name }) => engines.kindOf(name) === "driver");
   if (unit.kind === "prompt" && !isDriven) {
@@ -37,7 +37,7 @@ export function isolate(unit: Unit, draft: Draft, scope: Scope): void {
   if (isolation === "readonly") makeReadonly(unit, draft, scope);
 }
 
-/** Each item has a worktree of its own, so there is no one folder for a command to check. */
+/** Refuses a gate command over a whole map of worktrees, because there is no single folder for it to check. */
 export function checkIsolatedMap({ unit, gate }: MapStep, at: Location): void {
   if (!unit.worktree) return;
   if (gate?.run && !gate.each) {

@@ -13,7 +13,7 @@ import { readTimeout } from "./values.ts";
 const ACCESS_KEYS = ["network", "read", "write"] as const;
 const AGENT_KEYS = ["tools", "on_denied", "idle_timeout"] as const;
 
-/** The machines whose user has been told that they lack a sandbox. */
+/** The warning about a missing sandbox is given once for each of these. */
 const warnedMachines = new WeakSet<Machine>();
 
 function joined(...lists: (string[] | undefined)[]): string[] | undefined {
@@ -32,7 +32,7 @@ function widened(base: Sandbox, { network, read, write }: PermissionsSource): Sa
   };
 }
 
-/** A unit's key stands in place of the workflow's default, and the configuration adds to either. */
+/** A unit's key replaces the workflow's default, and the configuration adds to either. */
 function sandboxOf(keys: PermissionsSource, { defaults, config }: Scope): Sandbox {
   return widened(config.sandbox, {
     network: keys.network ?? defaults.network,
@@ -45,14 +45,14 @@ function lackOf({ machine }: Scope): ReturnType<Machine["lackOfSandbox"]> {
   return machine.forShowing ? undefined : machine.lackOfSandbox();
 }
 
-/** For a sandbox that was asked for by name. */
+/** Reports an error if the machine has no sandbox. This is for a workflow that asks for one explicitly. */
 function requireSandbox(sandbox: Sandbox, at: Location, scope: Scope): Sandbox {
   const lack = lackOf(scope);
   if (lack) at.error(`is to run in the sandbox, and ${lack.why}`, lack.fix, "NO_SANDBOX");
   return sandbox;
 }
 
-/** For an agent's default. Without a sandbox it gets fewer rights, and never more. */
+/** Returns the sandbox if the machine has one. Otherwise it warns, and the agent runs with fewer rights, never more. */
 function preferSandbox(sandbox: Sandbox, at: Location, scope: Scope): Sandbox | undefined {
   const lack = lackOf(scope);
   if (!lack) return sandbox;
@@ -93,7 +93,10 @@ export function checkAllowList(entries: string[], at: Location): void {
   }
 }
 
-/** `check` refuses what a run only warns of, since which agent a run finds may differ from one machine to the next. */
+/**
+ * Reports an `allow` or `tools` list that the agent cannot enforce. `pawl check` refuses it, but a run only warns,
+ * because the agent may differ between machines.
+ */
 function checkLists(agents: AgentEngine[], draft: Draft, scope: Scope): void {
   const code = scope.forShowing ? undefined : "warning";
   for (const [key, ability] of [
@@ -135,7 +138,9 @@ function applyAgentPermissions(unit: PromptUnit, agents: AgentEngine[], draft: D
   unit.idleTimeoutMs = idle;
 }
 
-/** Gives the sandbox that the unit's checks inherit, since they run code that it wrote. */
+/**
+ * Applies a unit's permissions. Returns the sandbox that its checks inherit, since they run code that the unit wrote.
+ */
 export function applyUnitPermissions(unit: Unit, draft: Draft, scope: Scope): Sandbox | undefined {
   const { keys, at } = draft;
   const agents = unit.kind === "prompt" ? agentsOf(unit.engine, scope) : [];
@@ -165,12 +170,12 @@ function withSandbox(command: Command, sandbox: Sandbox | undefined, at: Locatio
   return sandbox ? { ...command, sandbox: requireSandbox(sandbox, at, scope) } : command;
 }
 
-/** For a command that belongs to no unit. */
+/** Applies the workflow's default permissions to a command that belongs to no unit. */
 export function withDefaultSandbox(command: Command, at: Location, scope: Scope): Command {
   return withSandbox(command, scope.defaults.permissions === "sandbox" ? sandboxOf({}, scope) : undefined, at, scope);
 }
 
-/** Applies `permissions` and the keys beside it to all that a step runs. `keys` are its gate's. */
+/** Applies `permissions` and its related keys to everything that a step runs. `keys` are the gate's keys. */
 export function applyStepPermissions(
   step: UnitStep | MapStep,
   keys: PermissionsSource,

@@ -15,7 +15,7 @@ import type { Scope } from "./scope.ts";
 import { attachSkills, withPluginFolders } from "./skills.ts";
 import { checkProse, readBinding } from "./values.ts";
 
-/** The engine that each item of a literal list names. */
+/** Returns the engine that each item of a literal list names. */
 function enginesOfItems(from: string, { items }: Draft, at: Location): string[] {
   const reference = isReference(from) ? parseReference(from) : undefined;
   if (reference?.root !== "item" || !items) {
@@ -38,7 +38,7 @@ function enginesOfItems(from: string, { items }: Draft, at: Location): string[] 
 function warnOfUnused(choices: EngineChoice[], draft: Draft, scope: Scope): void {
   const kinds = new Set(choices.map(({ name }) => scope.engines.kindOf(name)));
   if (kinds.size !== 1) return;
-  // All that a model API can take from `env` is its key.
+  // A model API uses `env` only for its key.
   const takesKey = choices.some(({ name }) => (scope.engines.used.get(name) as ModelEngine).apiKeyVariable);
   const ofApis: UnitKey[] = takesKey ? ["allow"] : ["allow", "env"];
   const unusable: Record<Engine["kind"], [keys: UnitKey[], kind: string]> = {
@@ -54,7 +54,7 @@ function warnOfUnused(choices: EngineChoice[], draft: Draft, scope: Scope): void
   }
 }
 
-/** The workflow's model goes with its default engine, and not with another that a unit names. */
+/** `defaults.model` applies only to the default engine, and not to another engine that a unit names. */
 export function defaultModel(engine: EngineNames | undefined, { defaults }: Scope): string | undefined {
   const [first, usual = first] = [engine, defaults.engine].map((names) => [names].flat()[0]);
   return first === undefined || first === usual ? defaults.model : undefined;
@@ -88,7 +88,7 @@ function referenceIn(value: Json | undefined): string | undefined {
   return isObject(value) && Object.keys(value).length === 1 && typeof value.from === "string" ? value.from : undefined;
 }
 
-/** The literal text that `with` gives for each of the names. */
+/** Returns the literal text that `with` gives for each of the names. */
 function readOptions(names: string[], draft: Draft): Record<string, string> {
   const options: Record<string, string> = {};
   for (const [name, value] of Object.entries(draft.keys.with ?? {})) {
@@ -108,7 +108,7 @@ function readOptions(names: string[], draft: Draft): Record<string, string> {
 function readCommand(asset: Asset, at: Location, scope: Scope): { text: string; hint?: string } | undefined {
   const text = scope.composer.read(asset, at);
   if (text === undefined) return undefined;
-  // Such frontmatter is often not valid YAML, and only its keys' names and one line matter here.
+  // A command's frontmatter is often not valid YAML, so the few keys that matter are found by pattern.
   const { lines, frontmatter, bodyStart } = splitMarkdown(text);
   const settings = frontmatter?.text.match(/^(model|engine|agent|allowed-tools)(?=:)/gm);
   if (settings) {
@@ -133,7 +133,10 @@ export function warnOfArguments({ section }: Draft, { source }: Scope): void {
   source.warn(section.at, "This section has $ARGUMENTS, which is filled only in the text of a command", fix);
 }
 
-/** The prompt that a `commands/` asset gives; without an asset, the one that `akm/command` is given. */
+/**
+ * Returns the prompt of a `commands/` asset. Without an asset, it returns the prompt that `with` gives to
+ * `akm/command`.
+ */
 export function commandText(asset: Asset | undefined, draft: Draft, scope: Scope): CommandText | undefined {
   const options = readOptions(asset ? ["arguments"] : ["content", "ref", "arguments"], draft);
   const at = draft.at(asset ? "uses" : "with");

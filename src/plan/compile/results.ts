@@ -6,8 +6,8 @@ import type { Location } from "../source.ts";
 import { nearest, quote, suggest } from "../words.ts";
 import type { Scope } from "./scope.ts";
 
-// What can be known of each result before the run, as a schema, and the checks on references that this allows.
-// `true` stands for "anything": only what is certain to fail is refused.
+// Infers a schema for each result before the run, and checks references against it. The schema `true` means "anything",
+// so only a reference that is certain to fail is refused.
 
 const TEXT: Schema = { type: ["string", "null"] };
 export const ADD_SCHEMA_FIX = "Give the step an `output` schema, or `output: lines` for a command that prints a list.";
@@ -58,7 +58,7 @@ function typesOf(schema: Schema): string[] | undefined {
   return [schema.type].flat().map((type) => (type === "integer" ? "number" : asText(type)));
 }
 
-/** The type that a value of `schema` has, when it can never be of a type that `wanted` allows. */
+/** Returns the type that a value of `schema` has, when it can never be of a type that `wanted` allows. */
 export function conflictingType(schema: Schema, wanted: Schema): string | undefined {
   const [types, allowed] = [typesOf(schema), typesOf(wanted)];
   if (!types || !allowed || types.some((type) => allowed.includes(type))) return undefined;
@@ -69,14 +69,17 @@ export function itemsOf(schema: Schema): Schema {
   return isObject(schema) && !schema.prefixItems && isObject(schema.items) ? schema.items : true;
 }
 
-/** Few enough that guessing at each of many references stays quick. */
+/** Returns the first few property names, so that suggesting a name stays quick even with many bad references. */
 function firstNamesOf(properties: object): string[] {
   const names = firstNames.get(properties) ?? Object.keys(properties).slice(0, MAX_GUESSES);
   firstNames.set(properties, names);
   return names;
 }
 
-/** The schema of one part of a value. `subject` opens the message when there can be no such part. */
+/**
+ * Returns the schema of one key or index of a value. If there can be no such part, the error message starts with
+ * `subject`.
+ */
 export function schemaOfPart(
   schema: Schema,
   part: string | number,
@@ -101,7 +104,7 @@ export function schemaOfPart(
   return true;
 }
 
-/** The result of a step that may be waited for from here. */
+/** Returns the schema of an earlier step's result. Reports an error if the current step cannot wait for that step. */
 export function earlierResult(id: string, at: Location, scope: Scope, code?: Code): Schema {
   const step = scope.steps.get(id);
   const result = scope.results.get(id);
@@ -138,7 +141,9 @@ function paramSchema(name: string, at: Location, { params }: Scope, code?: Code)
   return true;
 }
 
-/** Checks a reference, and gives what is known of its value. `item` is given where there is one. */
+/**
+ * Checks a reference, and returns the schema of its value. `item` is the item's schema, if there is an item to read.
+ */
 export function checkReference(text: string, at: Location, scope: Scope, item = scope.item, code?: Code): Schema {
   if (!isReference(text)) {
     reportMalformed(text, at, scope, code);

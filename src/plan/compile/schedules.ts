@@ -49,7 +49,7 @@ export function readSchedules(
   { defer }: CompileContext,
 ): Schedule[] | undefined {
   const isLine = typeof source === "string";
-  // That has been reported, and checking each entry takes a search of the calendar.
+  // The length has already been reported, and checking each entry would be slow.
   if (!isLine && source && source.length > MAX_SCHEDULES) return undefined;
   return (isLine ? [{ cron: source }] : source)?.map(({ cron, timezone, inputs = {}, enabled = true }, index) => {
     const at = isLine ? root : root.in(index);

@@ -7,8 +7,8 @@ import type { Schema } from "../plan.ts";
 import type { Location } from "../source.ts";
 import { count, nearest, quote, suggest } from "../words.ts";
 
-// The validator takes any object for a schema, and passes whatever a misspelt or ill-typed keyword was meant to refuse.
-// So each keyword is checked here, where there is a line to point at.
+// The validator accepts any object as a schema, so a misspelt or mistyped keyword would silently check nothing. Each
+// keyword is therefore checked here, where an error can point at its line.
 
 const TYPES = ["string", "number", "integer", "boolean", "null", "array", "object"];
 const DRAFT = /^https?:\/\/json-schema\.org\/(draft\/20(20-12|19-09)|draft-07)\/schema#?$/;
@@ -98,7 +98,10 @@ const RULES: [keywords: string, rule: Rule][] = [
 ];
 const KEYWORDS = new Map(RULES.flatMap(([keywords, rule]) => keywords.split(" ").map((each) => [each, rule] as const)));
 
-/** JSON Schema lets unknown keywords pass as notes. Those that are plainly meant to check something are errors. */
+/**
+ * JSON Schema treats unknown keywords as annotations. Pawl reports an error for one that is clearly meant to check
+ * something, and warns of the rest.
+ */
 function reportUnknown(keyword: string, value: Json, at: Location): void {
   const near = nearest(keyword, KEYWORDS.keys());
   const message = "is not a keyword of JSON Schema 2020-12, and would check nothing";
@@ -150,12 +153,15 @@ export function checkSchema<S extends Schema | undefined>(schema: S, at: Locatio
   return schema;
 }
 
-/** A schema for the values that fit both. The first keeps its own top level, which engines read. */
+/**
+ * Returns a schema for the values that fit both. The first schema stays at the top level, because engines read that
+ * level.
+ */
 export function bothSchemas(first: Schema, second: Schema): Schema {
   if (typeof first === "boolean") return first && second;
   if (typeof second === "boolean") return second && first;
   if (JSON.stringify(first) === JSON.stringify(second)) return first;
-  // An id of its own keeps the second's `#/…` references pointing at itself.
+  // The second schema gets its own `$id`, so that its `#/…` references still point into it.
   const nested = JSON.stringify(second).includes('"$') ? { $id: "urn:pawl:step-output", ...second } : second;
   const allOf = [...(Array.isArray(first.allOf) ? first.allOf : []), nested];
   return { ...(second.type !== undefined && { type: second.type }), ...first, allOf };

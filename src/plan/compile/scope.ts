@@ -6,7 +6,7 @@ import type { Section } from "../syntax/sections.ts";
 import type { Composer } from "./compose.ts";
 import type { Engines, Machine } from "./engines.ts";
 
-/** What the parts of one workflow or task can see while it is frozen. */
+/** The state that is shared while one workflow or task is compiled. */
 export interface Scope {
   source: SourceFile;
   machine: Machine;
@@ -19,23 +19,23 @@ export interface Scope {
   forShowing: boolean;
   /** A task's `redact`. */
   redact?: string[] | undefined;
-  /** From `defaults.timeout`. Null is "no limit". */
+  /** The value of `defaults.timeout`. Null means no limit. */
   timeoutMs: number | null | undefined;
-  /** From `defaults.idle_timeout`. */
+  /** The value of `defaults.idle_timeout`. */
   idleTimeoutMs: number | null | undefined;
-  /** From `defaults.setup`. */
+  /** The value of `defaults.setup`. */
   setup: Command | undefined;
-  /** Undefined when they were too broken to read, so that nothing is said against references to them. */
+  /** This is undefined if `params` was too malformed to read. References to params are then not checked. */
   params: Record<string, Param> | undefined;
   /** Every step in the file, whether it has `if` or `cleanup`, and the id of the group that it is in. */
   steps: Map<string, { hasIf: boolean; hasCleanup: boolean; group: string | undefined }>;
   sections: Map<string, Section>;
-  /** The prompts so far whose conversations a later step can go on in, with the engine and the model that each names. */
+  /** The earlier prompts whose conversations a step can continue, with each one's engine and model. */
   conversations: Map<string, Pick<UnitSource, "engine" | "model"> & { startedBy: string }>;
   /** The group whose steps are being frozen. */
   group?: string;
-  /** Inside a group that a map repeats: what is known of the item. */
+  /** The schema of the item, inside a group that a map repeats. */
   item?: Schema | undefined;
-  /** What is known of the result of each step so far. */
+  /** The schema of the result of each step so far. */
   results: Map<string, Schema>;
 }

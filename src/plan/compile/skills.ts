@@ -10,7 +10,7 @@ import type { Scope } from "./scope.ts";
 
 const MAX_LISTED_FILES = 50;
 
-/** The text of a command or an attachment at `path`, with its plugin's folders filled in. */
+/** Fills in the plugin's folders in the text of the command or attachment at `path`. */
 export function withPluginFolders(written: string, path: string, at: Location): string {
   const { text, unset } = fillPluginFolders(written, path);
   for (const variable of unset) {

@@ -47,7 +47,7 @@ import { readCondition } from "./when.ts";
 type Base = Pick<Step, "id" | "description" | "condition" | "inputs" | "needs" | "if">;
 type Given<K extends keyof StepSource> = NonNullable<StepSource[K]>;
 
-/** The step's own `output`, where that is not one unit's. */
+/** Reads the step's own `output`, for a step whose result is not that of a single unit. */
 function ownSchema({ output }: StepSource, at: Location): Schema | undefined {
   if (output !== "lines") return checkSchema(output, at.in("output"));
   return at
@@ -83,7 +83,7 @@ function readUntil(
   return checkCommand(until, at, unit, draft, scope);
 }
 
-/** The `output` of a step whose result is always a list. */
+/** Reads the `output` of a step whose result is always a list. */
 function listSchema(source: StepSource, at: Location): Schema | undefined {
   const schema = ownSchema(source, at);
   if (conflictingType({ type: "array" }, schema ?? true)) {
@@ -95,7 +95,7 @@ function listSchema(source: StepSource, at: Location): Schema | undefined {
   return schema;
 }
 
-/** Checks what a map goes over, and gives what is known of an item. */
+/** Checks a map's `over`, and returns the schema of an item. */
 function checkOver(over: Given<"map">["over"], at: Location, scope: Scope): Schema {
   if (typeof over === "string") {
     const list = checkReference(over, at, scope);
@@ -190,7 +190,7 @@ function askStep(base: Base, ask: Given<"ask">, source: StepSource, at: Location
   return { ...base, kind: "ask", question, output: ownSchema(source, at) };
 }
 
-/** A route, a wait or a question runs no unit, so nothing that speaks of one may stand on it. */
+/** A route, a wait or a question runs no unit, so the keys that describe a unit are errors on it. */
 function forbidWork(source: StepSource, draft: Draft, scope: Scope): void {
   const isAsk = source.ask !== undefined;
   const what = source.route ? "a route" : isAsk ? "a question" : "a wait";
@@ -257,7 +257,7 @@ function compileStep(source: StepSource, at: Location, scope: Scope): Step | und
   return step;
 }
 
-/** Even a step that is too broken to freeze has an id, so that nothing more is said against those that name it. */
+/** Reads the id even of a malformed step, so that references to that step do not cause further errors. */
 function idOf(step: unknown): string | undefined {
   return isObject(step) && step.id !== undefined && typeof step.id !== "object" ? String(step.id) : undefined;
 }
@@ -274,7 +274,7 @@ export function declareSteps(sources: unknown, at: Location, scope: Scope, group
   }
 }
 
-/** The steps of a workflow or of a group. `holder` is where their key stands. */
+/** Compiles the steps of a workflow or a group. `holder` is the location of the mapping that has the `steps` key. */
 export function compileSteps(sources: StepSource[], holder: Location, scope: Scope): Step[] {
   const steps: Step[] = [];
   for (const [index, source] of sources.entries()) {
@@ -291,7 +291,10 @@ export function compileSteps(sources: StepSource[], holder: Location, scope: Sco
   return steps;
 }
 
-/** A malformed one has been reported, and cannot be followed. */
+/**
+ * Returns whether all of a step's references are well formed. A malformed one has already been reported, and cannot be
+ * followed.
+ */
 function hasReferences(step: Step): boolean {
   return Object.values(referencesOf(step)).flat().every(isReference);
 }

@@ -16,7 +16,10 @@ import { WORKFLOW_FORMAT_FIX } from "./workflow.ts";
 const STEP_ID = "task";
 const TASK_FORMAT_FIX = "A task has `version: 4` and one of `run` and `uses`.";
 
-/** A file in another format gets one message that names it, in place of one for each key. */
+/**
+ * Returns whether the file is a version 4 task. A file in another format gets one error that names the format, instead
+ * of one for each key.
+ */
 function isCurrent(task: Record<string, unknown>, root: Location): boolean {
   if ("steps" in task && task.version === 4) {
     root.in("steps").error("is not allowed in a task, which does one thing", `Use a workflow. ${WORKFLOW_FORMAT_FIX}`);

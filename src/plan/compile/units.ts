@@ -112,13 +112,14 @@ export function addOutput(unit: Unit, output: UnitSource["output"], at: Location
   }
 }
 
-/** Undefined when it is not even known what the unit would do. That has been reported. */
+/** Returns undefined if errors, which have been reported, leave it unknown what the unit does. */
 export function compileUnit(draft: Draft, scope: Scope): Unit | undefined {
   const { keys, at } = draft;
-  // The defaults reach each step of a group, and would count twice on the group itself. Its gate needs the variables too.
+  // The defaults apply to each step inside a group, so they must not also apply to the group. Only `env` does, because
+  // the group's gate needs it.
   const defaults = draft.steps ? {} : scope.defaults;
   const own = { source: keys.env, at: at("env"), item: draft.item };
-  // Inside a group, the group's variables already lie over the defaults.
+  // Inside a group, the default variables are already inherited from the group.
   const usual = scope.group === undefined ? [{ source: scope.defaults.env, at: scope.defaultsAt.in("env") }] : [];
   const variables = readEnv([...usual, own], scope);
   const action = actionOf(draft, scope);

@@ -27,7 +27,7 @@ export function readDuration(duration: string | number, at: Location, least = 0)
   return least;
 }
 
-/** Milliseconds; null for "no limit"; undefined when nothing is said. */
+/** Returns milliseconds, null for no limit, or undefined if the key is not set. */
 export function readTimeout(timeout: UnitSource["timeout"], at: Location): number | null | undefined {
   if (timeout === undefined) return undefined;
   if (timeout === null || timeout === "none") return null;
@@ -37,7 +37,7 @@ export function readTimeout(timeout: UnitSource["timeout"], at: Location): numbe
   return readDuration(timeout, at, 1);
 }
 
-/** Text that is handed to a process. */
+/** Checks text that is handed to a process. */
 export function checkArgument(text: string, at: Location): string {
   if (text.includes("\0")) at.error("holds a NUL character, which no process can be given", "Remove it.");
   if (MENTIONS_SECRET.test(text)) {
@@ -49,7 +49,7 @@ export function checkArgument(text: string, at: Location): string {
   return text;
 }
 
-/** Text that is sent to a model. */
+/** Checks text that is sent to a model. */
 export function checkProse(text: string, what: string, at: Position, source: SourceFile): string {
   const bytes = Buffer.byteLength(text);
   if (bytes > MAX_TEXT_BYTES) {
@@ -91,7 +91,7 @@ function holdsReference(value: Json): boolean {
   return (typeof from === "string" && isReference(from)) || Object.values(value).some(holdsReference);
 }
 
-/** A literal or `{ from }`, and what is known of the value that a reference gives. */
+/** Reads a literal or `{ from }`. Returns the binding and the schema of its value. */
 export function readBinding(value: Json, at: Location, scope: Scope, item?: Schema, code?: Code): [Binding, Schema] {
   if (isObject(value) && "from" in value && Object.keys(value).length === 1) {
     const from = typeof value.from === "string" ? value.from : JSON.stringify(value.from);

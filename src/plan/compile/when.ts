@@ -10,7 +10,7 @@ import type { Scope } from "./scope.ts";
 
 const EXPRESSION = /[=!<>]=|&&|\|\||^!|\s(in|and|or)\s|^not\s|[<>(]/;
 
-/** A value that could never be met would skip the step, or run it, every time and without a word. */
+/** Refuses a value that the input can never have, because the step would silently always run or always be skipped. */
 function checkValue(value: Json, known: Schema, at: Location): void {
   if (typeof value === "number" && at.text(value) !== String(value))
     at.error(`is read by YAML as ${value}`, `Write ${value}, or ${quote(at.text(value))} in quotes.`);

@@ -19,7 +19,7 @@ export const WORKFLOW_FORMAT_FIX =
   "A workflow is a .md file that starts with `---`, `steps: [{ id: review }]`, `---` on three lines, " +
   "and then has each step's instructions under `## review`.";
 
-/** Undefined when the file is not a workflow in this format at all, which gets one message and no more. */
+/** Returns undefined, after a single error, if the file is not a workflow in this format. */
 function readFrontmatter({ lines, frontmatter }: Markdown, source: SourceFile): YamlDocument | undefined {
   const oldStep = lines.findIndex((line) => /^## +Step:/.test(line));
   if (oldStep >= 0 && !/^["']?steps\b/m.test(frontmatter?.text ?? "")) {

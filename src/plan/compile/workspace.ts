@@ -7,7 +7,7 @@ import { withDefaultSandbox } from "./permissions.ts";
 import type { Scope } from "./scope.ts";
 import { readBinding } from "./values.ts";
 
-/** The ignored files to bring along to a worktree or a branch. */
+/** Reads `copy`, the list of ignored files to copy into a worktree or a branch. */
 export function readCopy(paths: string[] | undefined, at: Location): string[] | undefined {
   for (const [index, path] of (paths ?? []).entries()) {
     if (isAbsolute(path) || /^\.\.?(\/|$)|(^|\/)\.git(\/|$)/.test(normalize(path)) || path.split("/").includes(".."))

@@ -1,4 +1,4 @@
-// Keys that other workflow tools have, with Pawl's way of saying the same.
+// Maps the keys of other workflow tools to advice on what to write in Pawl.
 
 function forEach(keys: string, advice: string): [string, string][] {
   return keys.split(" ").map((key) => [key, advice]);

@@ -1,4 +1,4 @@
-// The keys that say what a unit may do. They stand on a unit, a gate and `defaults`.
+// The keys that say what a unit may do. They are allowed on a unit, on a gate and in `defaults`.
 import * as v from "valibot";
 import { PARAM_NAME } from "../reference.ts";
 import { either, fields, key, listOf, oneOf, text, withFix, word } from "./shape.ts";

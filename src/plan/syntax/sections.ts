@@ -4,13 +4,13 @@ import { quote, suggest } from "../words.ts";
 export interface Section {
   at: Position;
   instructions: string;
-  /** Its text may be empty. */
+  /** The rubric's text may be empty. */
   rubric?: { at: Position; text: string };
 }
 
 export interface Markdown {
   lines: string[];
-  /** Absent when the file has none, or it is never closed. */
+  /** This is absent if the file has no frontmatter, or never closes it. */
   frontmatter?: { text: string; firstLine: number };
   /** The index of the body's first line. */
   bodyStart: number;
@@ -27,7 +27,7 @@ const HEADING = /^ {0,3}(#{1,6})(?:[ \t]+(.*))?$/s;
 const FENCE = /^([ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+){0,9})(`{3,}|~{3,})(.*)$/s;
 const GATE = /^gate[ \t]?:?$/i;
 const ANY_HEADING = /^ {0,3}#+\s*([\w-]+)$/;
-// What a person may type for a gate, and Markdown would not take for one.
+// Matches what a person may type for a gate heading, but that does not start a gate.
 const NEARLY_GATE =
   /^[\s>*+\u200b-]*#+[\s*_`[\u200b-\u2bff\ud83c-\udfff]{0,16}gates?(?![a-z\d\u00c0-\u024f-]|_[a-z\d])/i;
 const GATE_IN_WORDS = /^[*_]{0,2}gate:?[*_]{0,2}:?$/i;
@@ -42,7 +42,7 @@ export function splitMarkdown(text: string): Markdown {
   return { lines, frontmatter, bodyStart: close + 1 };
 }
 
-/** The lines as one text, less the blank ones at either end. */
+/** Joins the lines, without the blank ones at either end. */
 export function joinLines(lines: string[]): string {
   return lines.join("\n").replace(/^\n+/, "").trimEnd();
 }
@@ -63,7 +63,10 @@ class Scanner {
   readonly #ids: Set<string>;
   readonly #source: SourceFile;
   #open: { id: string; start: number; gate?: number; stray?: Mention } | undefined;
-  /** Fences that hold a step's heading and a gate. That is an example only if the step has a section elsewhere. */
+  /**
+   * Code fences that contain a step's heading and a gate. Such a fence is an error unless the step has a section
+   * elsewhere.
+   */
   readonly #suspects: Mention[] = [];
   /** Headings that name a step without starting its section, so that the gate below goes to the step above. */
   readonly #strays: Mention[] = [];
@@ -89,7 +92,7 @@ class Scanner {
     }
   }
 
-  /** The index of the line that closes the fence which opens here, if one does open. */
+  /** If a code fence opens on this line, returns the index of the line that closes it. */
   #skipFence(start: number): number | undefined {
     const [, indent = "", mark, info = ""] = FENCE.exec(this.#lines[start] as string) ?? [];
     if (!mark || (mark[0] === "`" && info.includes("`"))) return undefined;
@@ -107,7 +110,7 @@ class Scanner {
     return end;
   }
 
-  /** A fence that was left open is closed by the next block's, and takes in all between. */
+  /** Detects a fence that was left open. The next block's fence closes it, which would hide any gate in between. */
   #checkFenced(start: number, end: number, isReopened: boolean): void {
     const headings = this.#lines.slice(start + 1, end).flatMap((line) => headingOf(line) ?? []);
     const hasGate = headings.some(({ level, title }) => level > 2 && GATE.test(title));

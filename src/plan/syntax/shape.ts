@@ -2,9 +2,10 @@ import * as v from "valibot";
 import { isObject } from "../../base/json.ts";
 import { count, quote, suggest } from "../words.ts";
 
-// Valibot's own strict objects, records and unions stop at the first unknown key, take a list for a mapping, pass over
-// keys such as `constructor`, and blur their branches' errors. The shapes here look at the input and hand Valibot a plain
-// object shape that fits it. The JSON Schema generator asks with `undefined`, and gets Valibot's own.
+// Valibot's own strict objects, records and unions stop at the first unknown key, accept a list as a mapping, ignore
+// keys such as `constructor`, and merge their branches' errors. So the shapes here inspect the input, and give Valibot
+// a plain object shape that fits it. The JSON Schema generator passes `undefined` as the input, and gets Valibot's own
+// shapes.
 
 export type Path = (string | number)[];
 type Shape<T> = v.GenericSchema<T>;
@@ -14,16 +15,16 @@ export interface ShapeError {
   message: string;
   fix: string | undefined;
   input: unknown;
-  /** The value is not even of the right type, so nothing more can be made of it. */
+  /** The value has the wrong type, so it cannot be checked any further. */
   fatal: boolean;
 }
 
-/** A message and its fix, packed into the one string that Valibot carries. */
+/** Packs a message and its fix into one string, because Valibot carries only one. */
 export function withFix(message: string, fix: string): string {
   return `${message}\n${fix}`;
 }
 
-/** Fails without spoiling the type of what holds it, so that the rest can still be checked. */
+/** Always fails, but not fatally, so that the rest of the containing value is still checked. */
 function refuse(message: string): Shape<unknown> {
   return v.pipe(
     v.unknown(),
@@ -43,7 +44,7 @@ function mappingOf<T>(
   }) as Shape<T>;
 }
 
-/** A mapping with these keys and no others. `advice` says what to write in place of some of the others. */
+/** The shape of a mapping with these keys and no others. `advice` says what to write instead of some unknown keys. */
 export function fields<const E extends v.ObjectEntries>(
   entries: E,
   advice?: ReadonlyMap<string, string>,
@@ -60,7 +61,7 @@ export function fields<const E extends v.ObjectEntries>(
   );
 }
 
-/** A mapping whose keys the author chooses. */
+/** The shape of a mapping whose keys the author chooses. */
 export function dictionary<T>(value: Shape<T>, names: RegExp = /^/): Shape<Record<string, T>> {
   const misnamed = v.intersect([refuse(withFix("is not a valid name", `A name must match ${names.source}.`)), value]);
   return mappingOf(
@@ -76,7 +77,7 @@ function kindOf(value: unknown): Kind {
   return value === null ? "null" : Array.isArray(value) ? "list" : isObject(value) ? "mapping" : (typeof value as Kind);
 }
 
-/** One shape for each kind of value that is allowed. */
+/** Chooses a shape by the kind of the value. */
 export function either<O extends Partial<Record<Kind, v.GenericSchema>>>(
   options: O,
   message: string,
@@ -86,7 +87,7 @@ export function either<O extends Partial<Record<Kind, v.GenericSchema>>>(
   ) as Shape<v.InferInput<Extract<O[keyof O], v.GenericSchema>>>;
 }
 
-/** One shape for each value of the mapping's `kind`. */
+/** Chooses a shape by the mapping's `kind` key. */
 export function tagged<O extends Record<string, v.GenericSchema>>(options: O): Shape<v.InferInput<O[keyof O]>> {
   const kinds = Object.keys(options);
   return v.lazy((input) => {
@@ -104,7 +105,7 @@ export const flag: Shape<boolean> = v.boolean(withFix("must be true or false", "
 const NOT_DOLLARS = withFix("must be a number above 0", "Write dollars with no sign or quotes, such as 2.5.");
 export const dollars: Shape<number> = v.pipe(v.number(NOT_DOLLARS), v.gtValue(0, NOT_DOLLARS));
 
-/** A key that may be left out, with the description that editors show for it. */
+/** Declares an optional key, with the description that editors show for it. */
 export function key<T>(description: string, shape: Shape<T>): v.OptionalSchema<Shape<T>, undefined> {
   return v.optional(v.pipe(shape, v.description(description)));
 }
@@ -129,7 +130,7 @@ export function listOf<T>(item: Shape<T>, min = 0, max?: number): Shape<T[]> {
   return max === undefined ? list : v.pipe(list, v.maxLength(max, tooLong));
 }
 
-/** No shape here transforms, so a value with no fatal flaw can be used as it stands. */
+/** No shape here transforms its input, so a value with no fatal error can be used directly. */
 export function shapeErrorsOf(shape: v.GenericSchema, value: unknown): ShapeError[] {
   return (v.safeParse(shape, value).issues ?? []).map((issue) => {
     const [message = "", fix] = issue.message.split("\n");

@@ -2,10 +2,10 @@ import { isObject } from "../../base/json.ts";
 import type { FailureReason } from "../plan.ts";
 import type { Location } from "../source.ts";
 
-/** akm 0.10's words, and Pawl's for the same thing. */
+/** Maps akm 0.10's keys to Pawl's keys for the same thing. */
 const SPELLINGS = { workflow: "uses", harness: "engine", connection: "engine" };
 
-/** akm's names in `retry.on`. An empty list stands for a failure that no unit of Pawl's has. */
+/** Maps akm's names in `retry.on` to Pawl's. An empty list marks a failure that cannot happen in Pawl. */
 export const AKM_REASONS: Record<string, FailureReason[]> = {
   spawn_failed: ["spawn_failed", "server_error"],
   cooldown: ["llm_rate_limit"],

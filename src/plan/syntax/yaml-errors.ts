@@ -4,14 +4,14 @@ import { MAX_NESTING } from "../limits.ts";
 export const TOO_DEEP: string = `The YAML nests more than ${MAX_NESTING} levels deep`;
 export const FLATTEN = "Flatten it, or keep the data in a file that a step reads.";
 
-/** What comes along with pasted text. The parser trips on the same line or the next, and cannot say on what. */
+/** Mistakes that come with pasted text. The parser fails on the same line or the next, and cannot say why. */
 const PASTED: [pattern: RegExp, message: string, fix: string][] = [
   [/^```/, "A Markdown code fence is not YAML", "Remove the ``` lines."],
   [/^\s*\/[/*]/, "YAML and JSON have no // or /* comments", "Remove it, or start it with #."],
   [/(?<=^ *|^ *-|:)[\u00a0\u2000-\u200b\u202f\u3000]/, "This is not an ordinary space", "Type the space again."],
 ];
 
-/** Why the parser gave up, and where. The line and the column count from 0. */
+/** Explains why and where the parser failed. The line and the column count from 0. */
 export function explain(
   { reason, mark }: YAMLException,
   yaml: string,

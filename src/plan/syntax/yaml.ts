@@ -26,12 +26,12 @@ const QUOTE_IT = "Put the value in quotes.";
 /** A value and where it came from. An alias shares its anchor's value and members, so nothing is copied. */
 interface Node {
   value: Json;
-  /** For a mapping's member, that of its key. */
+  /** The node's offset in the text. For a member of a mapping, it is the offset of the key. */
   offset: number;
   /** A scalar's text, before YAML made a number or a boolean of it. */
   written?: string;
   members?: Map<string | number, Node>;
-  /** With aliases written out: its levels of nesting, and about its bytes. */
+  /** `height` is the depth of nesting and `bytes` is the approximate size, both with aliases expanded. */
   height: number;
   bytes: number;
 }
@@ -42,7 +42,7 @@ class Builder {
   readonly #text: string;
   readonly #events: Event[];
   readonly #anchors = new Map<string, Node>();
-  /** Past the event that opens the document. */
+  /** Reading starts after the event that opens the document. */
   #next = 1;
   #aliasedBytes = 0;
   #lastOffset = 0;
@@ -97,7 +97,7 @@ class Builder {
   #scalar(event: ScalarEvent, tag: string | undefined): Node {
     const written = getScalarValue(this.#text, event);
     const isQuoted = event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
-    // An empty scalar has no place of its own.
+    // An empty scalar has no offset, so it takes the previous one.
     if (event.valueStart >= 0) this.#lastOffset = event.valueStart - (isQuoted ? 1 : 0);
     const offset = this.#lastOffset;
     const isPlain = event.style === SCALAR_STYLE.PLAIN && !tag;
@@ -147,7 +147,7 @@ class Builder {
   }
 }
 
-/** The node at the path, and the nearest one on the way to it. */
+/** Returns the node at the path, and the nearest one on the way to it. */
 function follow(root: Node, path: Path): { node?: Node; nearest: Node } {
   let nearest = root;
   for (const part of path) {
@@ -164,13 +164,13 @@ function follow(root: Node, path: Path): { node?: Node; nearest: Node } {
 }
 
 /**
- * People end a list or a mapping of several lines with the bracket under its key, as in JSON. YAML wants it one column
- * further in, and only the parser can tell such a bracket from one inside a script, so each is moved as it is found.
+ * Parses YAML, and tolerates a closing bracket directly under its key, as in JSON. YAML wants it one column further in.
+ * Only the parser can tell such a bracket from one inside a script, so each is indented when the parser rejects it.
  */
 function parse(original: string): { text: string; events: Event[] } | YAMLException {
   for (let text = original, parsed = 0; ; parsed += text.length) {
     try {
-      // The parser's own limit only keeps the stack safe. The exact one is the builder's.
+      // This limit only protects the stack. `Builder` enforces the exact one.
       return { text, events: parseEvents(text, { maxDepth: 4 * MAX_NESTING }) };
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
@@ -182,7 +182,7 @@ function parse(original: string): { text: string; events: Event[] } | YAMLExcept
   }
 }
 
-/** Parses YAML 1.2 that starts at `firstLine` of its file. Undefined when it has errors, which are reported. */
+/** Parses YAML 1.2 that starts at `firstLine` of its file. If it has errors, reports them and returns undefined. */
 export function parseYaml(yaml: string, source: SourceFile, firstLine = 1): YamlDocument | undefined {
   const parsed = parse(yaml);
   if (parsed instanceof YAMLException) {

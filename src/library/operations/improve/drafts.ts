@@ -1,4 +1,5 @@
-// The two ends of skills/workflows/improve.md. Between them a model drafts, and it is given no say in which file changes.
+// The first and last steps of skills/workflows/improve.md. Between them a model writes drafts, but it cannot choose
+// which file changes.
 import { readFileSync } from "node:fs";
 import { PawlError } from "../../../base/errors.ts";
 import type { Caller } from "../../../project/files.ts";
@@ -13,7 +14,7 @@ import { sourceOf } from "../../share/sync.ts";
 import { rootsOf } from "../roots.ts";
 import { knownSecrets, secretIn } from "../secrets.ts";
 
-/** A model has to write the whole file out again. */
+/** The text is limited because a model has to write out the whole file again. */
 const MAX_TEXT_LENGTH = 64 * 1024;
 const MAX_FEEDBACK_ENTRIES = 20;
 const BOM = "\ufeff";
@@ -27,17 +28,17 @@ export interface AssetFeedback {
 
 export interface GatheredFeedback {
   assets: AssetFeedback[];
-  /** Those with feedback that Pawl cannot act on. */
+  /** The assets that have feedback which Pawl cannot act on. */
   skipped: { ref: string; why: string }[];
 }
 
-/** An edit belongs in the original of a copy that `sync` made. */
+/** If the asset is a copy that `sync` made, the edit belongs in the original. */
 function assetToEdit(catalog: Catalog, ref: string): Asset | undefined {
   const asset = orUndefined(() => catalog.lookUp(ref));
   return asset && sourceOf(asset, catalog);
 }
 
-/** The asset's text, if a proposal may change it. */
+/** Returns the asset's text, if a proposal may change it. */
 function editable(roots: Roots, asset: Asset | undefined): { text: string } | { why: string } {
   if (!asset) return { why: "it is gone" };
   const { bundle, type, path } = asset;
@@ -57,7 +58,7 @@ function feedbackOf({ run, weight, reasons }: FeedbackEntry): AssetFeedback["fee
   return { from, said: reasons };
 }
 
-/** The assets whose feedback is still to be answered: all of them, or those among `refs`. */
+/** Returns the assets whose feedback is still to be answered: all of them, or those among `refs`. */
 export async function gather(caller: Caller, refs: string[]): Promise<GatheredFeedback> {
   const roots = rootsOf(caller);
   const catalog = new Catalog(roots);
@@ -70,7 +71,7 @@ export async function gather(caller: Caller, refs: string[]): Promise<GatheredFe
   for (const ref of new Set(open.map((entry) => entry.ref))) {
     const asset = assetToEdit(catalog, ref);
     let found = editable(roots, asset);
-    // The run would hand on the text with a mark in that place, and a draft of that never fits the file.
+    // The run would redact the secret from the text, so a draft made from it could never match the file.
     const secret = asset && "text" in found && (await secretIn(asset.path, secrets));
     if (secret) found = { why: `it holds the value of ${secret}, which Pawl redacts` };
     const entries = open.filter((entry) => entry.ref === ref).slice(0, MAX_FEEDBACK_ENTRIES);
@@ -80,7 +81,10 @@ export async function gather(caller: Caller, refs: string[]): Promise<GatheredFe
   return gathered;
 }
 
-/** Models drop a file's byte order mark, CRLF and last newline, which would bury the real change. */
+/**
+ * Restores the file's byte order mark, CRLF and final newline. Models drop them, which would hide the real change in
+ * the diff.
+ */
 function inStyleOf(before: string, draft: string): string {
   const body = draft
     .replace(BOM, "")
@@ -95,7 +99,7 @@ export interface Draft {
   text: string;
 }
 
-/** Files each draft as a proposal, and gives their ids. A draft is null where the model failed. */
+/** Stores each draft as a proposal, and returns their ids. A draft is null where the model failed. */
 export function fileDrafts(caller: Caller, subjects: AssetFeedback[], drafts: (Draft | null)[]): string[] {
   const roots = rootsOf(caller);
   const catalog = new Catalog(roots);

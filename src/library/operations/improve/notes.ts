@@ -14,7 +14,7 @@ import { rootsOf } from "../roots.ts";
 export interface NoteOptions {
   name?: string;
   tags?: string[];
-  /** For every project, and not only this one. */
+  /** If this is set, the note applies to every project. */
   user?: boolean;
 }
 
@@ -46,7 +46,9 @@ function nameFrom(text: string): string {
         .replace(/-[^-]*$/, "");
 }
 
-/** Writes `memories/<name>.md`, and never over another note. The same note again is the same file. */
+/**
+ * Writes `memories/<name>.md`. It never overwrites another note, and saving the same note again returns the same file.
+ */
 export function remember(
   caller: Caller,
   given: string,
@@ -82,7 +84,7 @@ export function remember(
   }
 }
 
-/** `boost` is where all the feedback on the asset now stands, from -1 to 1. */
+/** Records a vote on an asset. `boost` is the result of all its feedback so far, from -1 to 1. */
 export function feedback(caller: Caller, given: string, helpful: boolean, reason = ""): { ref: string; boost: number } {
   checkText("reason", reason, reason.length, MAX_REASON_LENGTH);
   const roots = rootsOf(caller);

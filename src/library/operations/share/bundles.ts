@@ -15,22 +15,22 @@ import { nameOf, parseSource, portable } from "../../share/source.ts";
 import { rootsOf } from "../roots.ts";
 
 export interface BundleView extends AddedBundle {
-  /** False until `pawl install` has fetched it, or when its folder is gone. */
+  /** This is false until `pawl install` has fetched the bundle, or if its folder is gone. */
   installed: boolean;
   assets: number;
   lockFile: string;
 }
 
 export interface AddedView extends BundleView {
-  /** How many assets it has of each type, the most first. */
+  /** The number of assets of each type, largest first. */
   types: Partial<Record<AssetType, number>>;
-  /** Its files and folders that are no asset. */
+  /** The bundle's files and folders that are not assets. */
   leftOut: string[];
 }
 
 export interface Update extends BundleView {
   previous: Pick<LockEntry, "pin" | "version">;
-  /** Null when the previous version can no longer be had to compare with. */
+  /** This is null if the previous version is no longer available to compare with. */
   changes: Change[] | null;
 }
 
@@ -46,7 +46,10 @@ function addedViewOf(roots: Roots, bundle: AddedBundle): AddedView {
   return { ...viewOf(roots, bundle, assets.length), types, leftOut: leftOutOf(bundle.root, assets) };
 }
 
-/** The one write by which a bundle comes, goes or changes. Commands that run at once each keep their own change. */
+/**
+ * Makes every change to a lock file. The feedback database serves as a mutex, so concurrent commands do not lose each
+ * other's changes.
+ */
 function editLock(roots: Roots, scope: Scope, edit: (bundles: LockEntry[]) => LockEntry[]): void {
   withFeedbackDb(roots, () => saveFile(lockPath(roots, scope), lockText(edit(readLock(roots, scope)))));
   noteLock(roots, scope);
@@ -80,7 +83,7 @@ async function ensureInstalled(roots: Roots, caller: Caller, bundle: AddedBundle
   return !bundle.pin || existsSync(bundle.root) ? bundle : installBundle(roots, caller.env, bundle.scope, bundle);
 }
 
-/** Adding what is already there keeps its pin. */
+/** Adding a bundle that is already there keeps its pin. */
 export async function add(
   caller: Caller,
   typed: string,
@@ -114,7 +117,7 @@ export function list(caller: Caller): BundleView[] {
   return lockedBundles(roots).map((bundle) => viewOf(roots, bundle));
 }
 
-/** Fetches what the lock files pin and this machine lacks. One that fails does not keep the others away. */
+/** Fetches the pinned bundles that this machine lacks. If one fails, the others are still fetched. */
 export async function install(caller: Caller): Promise<BundleView[]> {
   const roots = rootsOf(caller);
   const failures: unknown[] = [];
@@ -168,7 +171,10 @@ export async function update(
   return updates;
 }
 
-/** Its files stay: a folder is the user's own, and other projects and unfinished runs may read what was fetched. */
+/**
+ * Removes a bundle from its lock file. Its files stay, because a folder is the user's own, and other projects and
+ * unfinished runs may read what was fetched.
+ */
 export function remove(caller: Caller, name: string): BundleView {
   const roots = rootsOf(caller);
   const bundle = findAdded(roots, name);

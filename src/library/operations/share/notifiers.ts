@@ -1,5 +1,6 @@
-// A notifier runs outside any sandbox. A clone brings a project's along, and a sandboxed unit can edit them, so they
-// need the user's trust for their exact content. Unlike other settings they stop no run, and are only left out.
+// A notifier runs outside any sandbox. A project's notifiers arrive with a clone, and a sandboxed unit can edit them,
+// so the user must trust their exact content. Unlike other settings, untrusted notifiers do not stop a run; they are
+// skipped.
 import { readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { canonicalJson, fingerprint } from "../../../base/json.ts";
@@ -18,19 +19,19 @@ export interface Notifiers {
   untrusted: TrustItem[];
 }
 
-/** The files of the project that the commands name, so that an edit to a script needs trust too. */
+/** Returns the files of the project that the commands name, so that an edit to a script needs trust too. */
 function namedFiles(file: string, notify: Config["notify"], project: string): string[] {
   const words = notify.flatMap(({ run }) => [run].flat()).flatMap((text) => [text, ...text.split(/[\s"';&|<>()=]+/)]);
   const paths = new Set(words.map((word) => resolve(dirname(file), word)));
   return [...paths].filter((path) => isWithin(path, project) && isFile(path));
 }
 
-/** Those of each configuration file that has any. */
+/** Returns the notifiers of each configuration file that has any. */
 export function notifiersOf(caller: Caller): Notifiers[] {
   const roots = rootsOf(caller);
   const { project } = roots;
   return configPaths(caller).flatMap((file) => {
-    // One file need not be sound alone, as when it names another's engine. `loadConfig` reports the real errors.
+    // Errors are ignored here, because one file may name an engine from another. `loadConfig` reports the real ones.
     const { notify } = readConfigFiles([file], caller.cwd, new Report());
     if (notify.length === 0) return [];
     const isUsers = file !== join(project, "pawl.yaml") && (isWithin(file, roots.config) || !isWithin(file, project));

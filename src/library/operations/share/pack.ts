@@ -26,7 +26,7 @@ export interface PackResult {
   leftOut: string[];
 }
 
-/** The project's and the user's assets, whose secrets any run in that folder can be given. */
+/** Returns the project's and the user's assets, whose secrets any run in that folder can be given. */
 function ownAssets(caller: Caller, cwd: string): Asset[] {
   const catalog = new Catalog(rootsOf({ ...caller, cwd }));
   return catalog.bundles.filter(({ origin }) => origin !== "added").flatMap((bundle) => catalog.assetsOf(bundle));
@@ -55,7 +55,10 @@ function refuseToReplace(roots: Roots, target: string): void {
   });
 }
 
-/** The real paths of all that the workflows and tasks use. One with errors gives as many as were reached. */
+/**
+ * Returns the real paths of all the files that the workflows and tasks use. For one with errors, the list may be
+ * incomplete.
+ */
 async function usedBy(caller: Caller, assets: Asset[]): Promise<string[]> {
   const resolver = new DiskResolver(caller);
   const machine = { ...machineOf(caller, readConfig([], new Report())), forShowing: true };
@@ -95,7 +98,7 @@ export async function pack(caller: Caller, what: string | undefined, output: str
   await refuseSecrets(caller, files.values(), [...assets, ...around]);
   refuseToReplace(roots, target);
   const [top, packed] = [resolved(bundle.root), new Set([...files.values()].map(resolved))];
-  // What another bundle holds is for that one to bring.
+  // A file that belongs to another bundle is not missing from this one.
   const isOurs = (file: string): boolean => [undefined, catalog.bundleOf(top)].includes(catalog.bundleOf(file));
   const lacking = (await usedBy(caller, assets)).filter((file) => !packed.has(file) && isOurs(file));
   leftOut.push(...lacking.map((file) => relative(top, file)).sort());

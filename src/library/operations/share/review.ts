@@ -1,4 +1,5 @@
-// Every way to start a run freezes its plan through `loadPlan`, so that is where an added bundle's code is stopped.
+// Every way to start a run freezes its plan through `loadPlan`, so that is where untrusted code from an added bundle is
+// refused.
 
 import { join } from "node:path";
 import { PawlError } from "../../../base/errors.ts";
@@ -28,7 +29,7 @@ import { projectSettings } from "./settings.ts";
 export interface Review {
   plan: Plan;
   hash: string;
-  /** What it takes from added bundles, and has not been allowed yet. */
+  /** What the plan takes from added bundles that the user has not yet trusted. */
   untrusted: TrustItem[];
 }
 
@@ -46,7 +47,7 @@ export class UntrustedError extends PawlError {
   }
 }
 
-/** Notes each asset that it finds, and which file asked for it. */
+/** Records each asset that it finds, and which file asked for it. */
 export class TracingResolver extends DiskResolver {
   readonly uses: Use[] = [];
   readonly attached: (Attached & Attachment)[] = [];

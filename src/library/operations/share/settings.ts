@@ -1,5 +1,5 @@
-// A plugin engine runs outside the sandbox, and `sandbox` widens it. A clone brings a project's along, and a sandboxed
-// unit can edit them, so they need the user's trust for their exact content.
+// A plugin engine runs outside the sandbox, and the `sandbox` setting widens it. A project's settings arrive with a
+// clone, and a sandboxed unit can edit them, so the user must trust their exact content.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { canonicalJson, fingerprint } from "../../../base/json.ts";
@@ -12,7 +12,7 @@ import { isWithin } from "../../disk.ts";
 import type { TrustItem } from "../../share/trust.ts";
 import { rootsOf } from "../roots.ts";
 
-/** What a plan takes from the configuration that is beyond a sandboxed unit's own rights. */
+/** The parts of the configuration that a plan uses and that could give it more rights than a sandboxed unit has. */
 export interface ConfigUsage {
   engines: [name: string, engine: Engine][];
   isSandboxed: boolean;

@@ -18,12 +18,12 @@ import { rootsOf } from "../roots.ts";
 
 export interface SyncOptions {
   agents?: string[];
-  /** Into the agents' folders under the home folder. */
+  /** If this is set, the copies go into the agents' folders under the home folder. */
   user?: boolean;
   remove?: boolean;
 }
 
-/** Claude Code reads the first one's folder, and the other agents the second one's. */
+/** These two cover every agent: Claude Code reads its own folder, and the others read Codex's. */
 const USUAL_AGENTS = ["claude", "codex"];
 
 function skillFoldersOf(caller: Caller, agents: string[], user: boolean): string[] {
@@ -37,7 +37,7 @@ function skillFoldersOf(caller: Caller, agents: string[], user: boolean): string
   });
 }
 
-/** A ref names one skill, and a bundle's name all of its skills. A copy stands for its original. */
+/** A ref names one skill, and a bundle's name means all of its skills. A copy is resolved to its original. */
 function skillsNamed(catalog: Catalog, word: string): Asset[] {
   const assets = word.includes("/") ? [catalog.find(word)] : catalog.assetsOf(catalog.bundle(word));
   const skills = assets.flatMap((asset) => (asset.type === "skill" && sourceOf(asset, catalog)) || []);
@@ -58,7 +58,7 @@ function unsync(skillFolders: string[], words: string[]): SyncResult[] {
   return [...new Set(chosen)].map(({ path, stamp }) => removeCopy(path, stamp));
 }
 
-/** With no skill named, brings the copies that exist up to date. */
+/** Copies skills into agents' folders. With no skill named, it updates the existing copies. */
 export function sync(caller: Caller, words: string[], { agents, user = false, remove }: SyncOptions): SyncResult[] {
   const isNew = words.length > 0 && !remove;
   const skillFolders = skillFoldersOf(caller, agents ?? (isNew ? USUAL_AGENTS : [...SKILL_FOLDERS.keys()]), user);
