@@ -8,9 +8,11 @@ export interface Problem {
   fix?: string;
 }
 
+/** The optional parts of a `PawlError`. */
 export interface ErrorDetails {
   /** What the user should do next, as a command where there is one. */
   hint?: string;
+  /** The places in source files that caused the error. */
   problems?: Problem[];
   cause?: unknown;
 }

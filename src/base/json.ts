@@ -1,6 +1,8 @@
 import { hash } from "node:crypto";
 
+/** Any value that JSON can represent. */
 export type Json = null | boolean | number | string | Json[] | JsonObject;
+/** A JSON object, such as the params of a run. */
 export type JsonObject = { [key: string]: Json };
 
 export function isObject(value: unknown): value is Record<string, unknown> {

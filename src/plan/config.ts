@@ -153,7 +153,7 @@ function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Locat
   if (!url || !/^https?:$/.test(url.protocol)) {
     at.in("endpoint").error(
       "is not an http or https URL",
-      "Write it whole: http://127.0.0.1:11434/v1/chat/completions.",
+      "Write the full URL, such as http://127.0.0.1:11434/v1/chat/completions.",
     );
   } else if (url.username || url.password || /[?&](api[-_]?)?(key|token)=/i.test(url.search)) {
     at.in("endpoint").error("holds a credential, which would be stored with each run", "Use apiKey: $NAME instead.");

@@ -92,7 +92,7 @@ function checkTree(value: unknown, above: number, refs: string[]): Plan {
   if (shapeError) corrupt(`${showPath(shapeError.path) || "it"} ${shapeError.message}${where}`);
   const plan = value as Plan;
   if (!plan.task && above > MAX_DEPTH) corrupt(`its workflows nest past the depth limit of ${MAX_DEPTH}${where}`);
-  if (plan.group && (plan.task || plan.outputs || refs.length === 0)) corrupt(`a group stands as a workflow${where}`);
+  if (plan.group && (plan.task || plan.outputs || refs.length === 0)) corrupt(`a group is used as a workflow${where}`);
   // The children are checked first, because a step's references include those of its group.
   for (const child of childrenOf(plan)) checkTree(child.plan, plan.task ? above : above + 1, [...refs, child.ref]);
   const problem = planProblem(plan);

@@ -34,7 +34,7 @@ export function graphOf(items: Json[], keys: GraphKeys): Graph | string {
     const named = [valueAt(item, keys.needs) ?? []].flat();
     const unknown = named.find((id) => !isId(id) || !indexes.has(asText(id)));
     if (unknown !== undefined)
-      return `The item ${quote(ids[index] as string)} needs ${quote(asText(unknown))}, which is no item's id. ${suggest(asText(unknown), ids)}`;
+      return `The item ${quote(ids[index] as string)} needs ${quote(asText(unknown))}, which is not the id of any item. ${suggest(asText(unknown), ids)}`;
     needs.push([...new Set(named.map((id) => indexes.get(asText(id)) as number))]);
   }
   const order = sorted(needs);

@@ -14,7 +14,7 @@ export function configPaths({ cwd, env }: Caller): string[] {
   const path = resolve(cwd, env.PAWL_CONFIG);
   if (isFile(path)) return [path];
   throw new PawlError("CONFIG_INVALID", `PAWL_CONFIG names ${path}, which is not a file`, {
-    hint: "Mend the path, or unset PAWL_CONFIG.",
+    hint: "Fix the path, or unset PAWL_CONFIG.",
   });
 }
 

@@ -186,7 +186,7 @@ describe("tasks", () => {
     ["version: 3\nrun: ls", "WORKFLOW_INVALID", "only version 4"],
     [task("steps: []"), "WORKFLOW_INVALID", "not allowed in a task"],
     [task("name: x"), "WORKFLOW_INVALID", "nothing to do"],
-    [task("run: ls\nuses: workflows/w"), "WORKFLOW_INVALID", "cannot stand with"],
+    [task("run: ls\nuses: workflows/w"), "WORKFLOW_INVALID", "cannot be used with"],
     [task("uses: scripts/odd.xyz"), "WORKFLOW_INVALID", "how to run it"],
     [task("uses: akm/command"), "WORKFLOW_INVALID", "`content` and `ref`"],
     [task("uses: tasks/t"), "COMPOSITION_INVALID", "cannot use another"],

@@ -42,7 +42,7 @@ test.each<[string[], string]>([
   [["id: a, run: []"], "must not be empty"],
   [["id: a, run: null"], "must be a command"],
   [['id: a, run: "a\\0b"'], "NUL"],
-  [[`${FIRST}, exec: { command: [ls] }`], "cannot stand with `run`"],
+  [[`${FIRST}, exec: { command: [ls] }`], "cannot be used with `run`"],
   [[`${FIRST}, unit: { run: pwd }`], "set twice"],
   [[`${FIRST}, engine: claude`], "no meaning for a command"],
   [[`${FIRST}, with: { a: 1 }`], "no meaning for a command"],
@@ -71,10 +71,10 @@ test.each<[string[], string]>([
   [[CLOSED, "id: b, run: ls, map: { over: steps.a.output.lsit }"], 'Did you mean "list"'],
   [[CLOSED, "id: b, run: ls, inputs: ['steps.a.output[0]']"], "has no [0]"],
   [[`${FIRST}, map: { over: [1] }, output: lines`], "goes under `map.unit`"],
-  [[`${FIRST}, map: { over: [1] }, output: { type: object }`], "allows no list"],
+  [[`${FIRST}, map: { over: [1] }, output: { type: object }`], "does not allow a list"],
   [[`${FIRST}, map: { over: [1] }, output: { type: array }, gate: { each: true }`], "nothing to check"],
   [[`${FIRST}, map: { over: [1], reducer: { vote: k } }`], "text has no"],
-  [[`${FIRST}, map: { over: [1] }, repeat: { until: ls, max: 2 }`], "cannot stand with `map`"],
+  [[`${FIRST}, map: { over: [1] }, repeat: { until: ls, max: 2 }`], "cannot be used with `map`"],
   [[FIRST, `id: r, ${route("a")}`], "does not come after"],
   [[FIRST, `id: r, ${route("nowhere")}`], "not a step"],
   [[FIRST, `id: r, ${route("end", "1.0")}`], 'Write 1, or "1.0"'],
@@ -103,7 +103,7 @@ test.each([
   ["{ pattern: '(' }", "regular expression"],
   ["{ patternProperties: { '(': true } }", "regular expression"],
   ["{ $ref: '#/$defs/gone' }", "not in it"],
-  ["{ anyOf: [{ type: string }, { $ref: '#' }] }", "go in a circle"],
+  ["{ anyOf: [{ type: string }, { $ref: '#' }] }", "form a cycle"],
   [
     JSON.stringify({
       $defs: Object.fromEntries(

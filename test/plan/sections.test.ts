@@ -27,8 +27,8 @@ test.each([
 
 test.each([
   ["## a\nDo.\n```\n### gate\nTrue.", "never closed"],
-  ["## a\nDo.\n```sh\nls\n### gate\nTrue.\n```sh\nls\n```", "runs on over a gate"],
-  ["## a\nDo.\n```\nls\n### gate\nTrue.\n## b\n```\n", "runs on over the section"],
+  ["## a\nDo.\n```sh\nls\n### gate\nTrue.\n```sh\nls\n```", "extends over a gate"],
+  ["## a\nDo.\n```\nls\n### gate\nTrue.\n## b\n```\n", "extends over the section"],
   ["### gate\nTrue.\n## a\nDo.", "outside any step"],
   ["## a\nDo.\n### gate\nX\n### gate\nY", "second gate"],
   ["## a\nDo.\n## a\nAgain.", "second section"],

@@ -59,7 +59,7 @@ describe("an env file", () => {
 
 test.each([
   [`env: { A: ${ISSUED[0]} }`, "would be stored"],
-  [`env: { A: '\${{ secrets.A }}' }`, "misnames a secret"],
+  [`env: { A: '\${{ secrets.A }}' }`, "has a malformed reference to a secret"],
   ["env: [env/../x]", "leaves its folder"],
 ])("%s is refused", async (keys, words) => {
   const { message } = await refusal(freeze(steps(`id: a, run: ls, ${keys}`)));

@@ -62,7 +62,7 @@ export function readLockFile(path: string): LockEntry[] {
     return bundles.map(checked);
   } catch (error) {
     throw new PawlError("LOCK_INVALID", `${path} cannot be used: ${messageOf(error)}`, {
-      hint: "Mend it, as after a merge conflict, or delete it and add the bundles again.",
+      hint: "Fix the file (a merge conflict may have broken it), or delete it and add the bundles again.",
     });
   }
 }

@@ -64,7 +64,7 @@ export function parseSource(text: string, base: string): BundleSource {
   if (found?.isDirectory() && !isBareRepository(path)) return { kind: "folder", path };
   const [, place = "", revision] = /^(.*?)(?:#([^#]*))?$/.exec(text) ?? [];
   const url = place && gitUrl(place, base);
-  if (!url) throw invalid(text, "is no folder or file, and no source that Pawl knows");
+  if (!url) throw invalid(text, "is not a folder, a file or a source that Pawl knows");
   if (revision && !REVISION.test(revision)) throw invalid(revision, "is not a tag, a branch or a commit");
   return { kind: "git", url, revision: revision || undefined };
 }

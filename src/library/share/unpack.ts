@@ -26,7 +26,7 @@ const FILE_TYPES = ["File", "OldFile", "ContiguousFile"];
 
 function unsafe(path: string, why: string): PawlError {
   return new PawlError("BUNDLE_UNSAFE", `The bundle's entry ${quote(path)} ${why}`, {
-    hint: "Nothing was installed. Ask the bundle's maker to mend it.",
+    hint: "Nothing was installed. Ask the bundle's author to fix it.",
   });
 }
 
@@ -50,7 +50,7 @@ function readEntries(archive: Buffer): Entry[] {
     read.on("data", (chunk) => chunks.push(chunk));
     if (type === "Directory" || parts.some((part) => LEFT_OUT.test(part))) return;
     if (!linked && type !== "SymbolicLink" && !FILE_TYPES.includes(type))
-      throw unsafe(path, "is no file, folder or link");
+      throw unsafe(path, "is not a file, a folder or a link");
     entries.set(parts.join("/"), { parts, mode, chunks, target: type === "SymbolicLink" ? linkpath : linked?.target });
   };
   const refuse = (error: unknown): never => {
@@ -63,7 +63,7 @@ function readEntries(archive: Buffer): Entry[] {
   } catch (error) {
     if (error instanceof PawlError) throw error;
     if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge();
-    throw new PawlError("SOURCE_INVALID", `The file is not a whole tar archive: ${messageOf(error)}`, {
+    throw new PawlError("SOURCE_INVALID", `The file is not a complete tar archive: ${messageOf(error)}`, {
       hint: "Make one with: pawl pack",
     });
   }

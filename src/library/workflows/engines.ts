@@ -47,7 +47,7 @@ export function engineToMoveTo(name: string, plan: Plan, caller: Caller): Assign
   if (!knowsCost(engine, choice) && plansIn(plan).some(({ budget }) => budget.maxCostUsd !== undefined)) {
     throw new PawlError(
       "CONFIG_INVALID",
-      `max_cost_usd cannot be kept: the cost of the engine ${quote(name)} is unknown`,
+      `max_cost_usd cannot be enforced: the cost of the engine ${quote(name)} is unknown`,
       {
         hint: "Give that engine its `prices` in pawl.yaml.",
       },

@@ -20,7 +20,7 @@ export function warnOfOneBranch(step: Step, earlier: Step[], at: Location): void
     if (targets.length < 2 || !followed) continue;
     at.warn(
       `follows ${followed}, and runs whichever branch the route ${route.id} takes`,
-      `To run it only after ${followed}, add needs: [${followed}] or put the two in a group. To keep it so, add needs: [${above.join(", ")}].`,
+      `To run it only after ${followed}, add needs: [${followed}] or put the two in a group. To run it after any branch, add needs: [${above.join(", ")}].`,
     );
   }
 }

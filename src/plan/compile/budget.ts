@@ -26,7 +26,7 @@ export function checkCostIsKnown(plan: StepsAndEngines, at: Location, { machine 
   const fix = "Give an engine that `model` and its `prices` in pawl.yaml, or use max_tokens.";
   for (const engine of new Set(unpriced(plan))) {
     at.error(
-      `cannot be kept: the cost of ${engine} is unknown`,
+      `cannot be enforced: the cost of ${engine} is unknown`,
       fix,
       machine.forShowing ? "warning" : "CONFIG_INVALID",
     );

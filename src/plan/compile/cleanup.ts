@@ -35,7 +35,7 @@ export function refuseBranchingOnCleanupStep(step: Step, at: Location, scope: Sc
     if (!scope.steps.get(id)?.hasCleanup) continue;
     const fix = "Have a step without `cleanup` pass the value on, and read that.";
     at.in(key).error(
-      `goes by the output of ${quote(id)}, which has \`cleanup\` and may give another after a resume`,
+      `depends on the output of ${quote(id)}, which has \`cleanup\` and may give a different output after a resume`,
       fix,
     );
   }

@@ -65,6 +65,6 @@ export function scriptCommand(name: string, source: string, at: Location): Comma
   const extension = /\.(\w+)$/.exec(name)?.[1] ?? "";
   const argv =
     shebang?.trim().split(/\s+/) ?? (Object.hasOwn(INTERPRETERS, extension) ? INTERPRETERS[extension] : undefined);
-  if (!argv) at.error(`names ${quote(name)}, and nothing says how to run it`, "Start the script with a #! line.");
+  if (!argv) at.error(`names ${quote(name)}, and Pawl cannot tell how to run it`, "Start the script with a #! line.");
   return { argv: argv ?? [], script: { name, text } };
 }

@@ -115,7 +115,7 @@ export class Engines {
     const model = Object.hasOwn(this.#machine.config.modelAliases, request.model ?? "") ? request.model : undefined;
     const fallbacks = rest.map((each) => this.#choose(each, { ...request, model }, at, namedAt));
     if ([first, ...rest].some((each) => this.kindOf(each) === "driver"))
-      namedAt.error("lists the driver, which can neither fall back nor stand in", "Name it alone.");
+      namedAt.error("lists the driver, which cannot be a fallback or have one", "Name it alone.");
     return { ...choice, fallbacks };
   }
 

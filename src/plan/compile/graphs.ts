@@ -29,7 +29,7 @@ export function readGraph(
   if (needs !== undefined && unit.worktree?.land && gate && !gate.each) {
     const fix = "Add `each: true`. To check all the work together, put a gate on a later step.";
     at.in("gate").error(
-      "holds back every landing until all items have ended, and an item waits for those that it needs to land",
+      "lets nothing land until all items have ended, but each item waits for the items that it needs to land",
       fix,
     );
   }

@@ -90,7 +90,7 @@ export function schemaOfPart(
   const isIndex = typeof part === "number";
   const conflict = conflictingType(schema, { type: isIndex ? "array" : "object" });
   if (conflict) {
-    const fix = schema === TEXT ? ADD_SCHEMA_FIX : "Mend the reference or the schema.";
+    const fix = schema === TEXT ? ADD_SCHEMA_FIX : "Fix the reference or the schema.";
     at.error(`${subject}, but a value that is ${conflict} has no ${isIndex ? `[${part}]` : quote(part)}`, fix, code);
     return true;
   }

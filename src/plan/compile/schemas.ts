@@ -131,10 +131,10 @@ function checkRefs(schema: JsonObject, at: Location): void {
     }
     if (maxChecksPerValue(schema) > MAX_SCHEMA_CHECKS) {
       const message = `would check one value against more than ${count(MAX_SCHEMA_CHECKS)} of its parts`;
-      at.error(message, "Its references go in a circle, or multiply. Refer to each part once.");
+      at.error(message, "Its references form a cycle, or repeat too often. Refer to each part once.");
     }
   } catch (error) {
-    at.error(`has a malformed id or reference (${messageOf(error)})`, "Mend the $id or $ref.");
+    at.error(`has a malformed id or reference (${messageOf(error)})`, "Fix the $id or $ref.");
   }
 }
 

@@ -88,7 +88,7 @@ function listSchema(source: StepSource, at: Location): Schema | undefined {
   const schema = ownSchema(source, at);
   if (conflictingType({ type: "array" }, schema ?? true)) {
     at.in("output").error(
-      "is for the list of all results, and allows no list",
+      "describes the list of all results, but does not allow a list",
       "One result's schema goes under `unit`.",
     );
   }
@@ -101,7 +101,7 @@ function checkOver(over: Given<"map">["over"], at: Location, scope: Scope): Sche
     const list = checkReference(over, at, scope);
     const conflict = conflictingType(list, { type: "array" });
     if (conflict)
-      at.error(`needs a list, and ${over} is ${conflict}`, conflict === "text" ? ADD_SCHEMA_FIX : "Mend the schema.");
+      at.error(`needs a list, and ${over} is ${conflict}`, conflict === "text" ? ADD_SCHEMA_FIX : "Fix the schema.");
     return itemsOf(list);
   }
   const max = scope.config.limits.mapItems ?? DEFAULT_MAP_ITEMS;
@@ -239,7 +239,7 @@ function compileStep(source: StepSource, at: Location, scope: Scope): Step | und
   if (second) {
     return at
       .in(second)
-      .error(`cannot stand with \`${first}\``, "Make two steps, or move one into a group: a step with `steps`.");
+      .error(`cannot be used with \`${first}\``, "Make two steps, or move one into a group: a step with `steps`.");
   }
   const draft = draftOf(source, at, scope.sections.get(source.id));
   if (source.steps) draft.steps = (inside) => compileSteps(source.steps as StepSource[], at, inside);

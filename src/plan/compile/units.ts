@@ -81,7 +81,7 @@ function groupAction(
 function actionOf(draft: Draft, scope: Scope): Action | undefined {
   const { keys, at } = draft;
   const [first, second] = (["run", "exec", "uses"] as const).filter((key) => keys[key] !== undefined);
-  if (second) return at(second).error(`cannot stand with \`${first}\``, "A unit does one thing. Make two steps.");
+  if (second) return at(second).error(`cannot be used with \`${first}\``, "A unit does one thing. Make two steps.");
   const own = readTimeout(keys.timeout, at("timeout"));
   if (draft.steps) return groupAction(draft.steps, own, draft, scope);
   const timeoutMs = own === undefined ? scope.timeoutMs : own;

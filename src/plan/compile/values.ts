@@ -80,7 +80,7 @@ function readParam(declared: Schema, at: Location): Param {
 export function readParams(declared: WorkflowSource["params"], at: Location): Record<string, Param> {
   const entries = Object.entries(declared ?? {});
   if (entries.length > MAX_PARAMS) {
-    at.error(`has ${entries.length} entries; the limit is ${MAX_PARAMS}`, "Gather some into one object.");
+    at.error(`has ${entries.length} entries; the limit is ${MAX_PARAMS}`, "Group some of them into one object.");
   }
   return Object.fromEntries(entries.map(([name, schema]) => [name, readParam(schema, at.in(name))]));
 }

@@ -31,7 +31,7 @@ export function readCondition(when: StepSource["when"], at: Location, scope: Sco
   }
   const known = checkReference(when.input, at.in("input"), scope);
   const [key, second] = (["equals", "not", "in"] as const).filter((each) => when[each] !== undefined);
-  if (second) return at.in(second).error(`cannot stand with \`${key}\``, "Keep one of the two.");
+  if (second) return at.in(second).error(`cannot be used with \`${key}\``, "Keep one of the two.");
   if (!key)
     return at.hasShapeErrors ? undefined : at.error("compares its input with nothing", "Add `equals`, `not` or `in`.");
   const among = when.in ?? [when[key] as Json];

@@ -87,7 +87,7 @@ class Scanner {
     }
     for (const { index, id } of this.#strays) {
       const message = `This does not start the section ${quote(id)}, so the gate below would go to another step`;
-      const fix = `Write \`## ${id}\`, with one ordinary space. If it is no step's heading, reword it.`;
+      const fix = `Write \`## ${id}\`, with one ordinary space. If it is not a step's heading, reword it.`;
       if (!this.sections.has(id)) this.#source.error(lineAt(index), message, fix);
     }
   }
@@ -122,7 +122,7 @@ class Scanner {
 
   #reportRunaway(index: number, what: string): void {
     const fix = "Close it sooner. If all of that is an example, give the outer fence more backticks.";
-    this.#source.error(lineAt(index), `This code fence runs on over ${what}`, fix);
+    this.#source.error(lineAt(index), `This code fence extends over ${what}`, fix);
   }
 
   #readLine(index: number): number {

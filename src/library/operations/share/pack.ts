@@ -38,7 +38,7 @@ async function refuseSecrets(caller: Caller, paths: Iterable<string>, assets: As
     const label = await secretIn(path, secrets);
     if (label === undefined) continue;
     throw new PawlError("SECRET_FOUND", `${path} holds the value of ${label}`, {
-      hint: "Take it out: a workflow can name a secret, as docs/security.md shows. If it is no secret, rename its variable.",
+      hint: "Take it out: a workflow can name a secret, as docs/security.md shows. If it is not a secret, rename its variable.",
     });
   }
 }
