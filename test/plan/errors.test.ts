@@ -110,7 +110,7 @@ test.each([
         times(40, (n) => [`d${n}`, n === 0 ? {} : { allOf: times(2, () => ({ $ref: `#/$defs/d${n - 1}` })) }]),
       ),
     }),
-    "multiply",
+    "repeat too often",
   ],
   ["{ $ref: 'https://example.com/schema' }", "Nothing is fetched"],
   ["{ $dynamicRef: '#gone' }", "not in it"],

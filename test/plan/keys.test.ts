@@ -20,7 +20,7 @@ test.each<[string[], string]>([
   [["id: b, run: 'x=`npm test | tail`'"], "inside backticks"],
   [["id: b, run: ls, if: always, cleanup: ls"], "further `if` step"],
   [["id: b, run: ls, isolation: worktree, cleanup: ls"], "worktree is gone"],
-  [["id: b, run: ls, cleanup: ls", "id: c, run: ls, when: steps.b.output"], "may give another"],
+  [["id: b, run: ls, cleanup: ls", "id: c, run: ls, when: steps.b.output"], "may give a different output"],
   [["id: b, uses: commands/fix, conversation: a"], "does not have a single conversation"],
   [
     ["id: b, uses: commands/fix", "id: c, uses: commands/fix, conversation: b, map: { over: [1] }"],

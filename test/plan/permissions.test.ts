@@ -54,3 +54,11 @@ test.each([
   const [{ errors }] = await project({ "main.md": workflow(steps(`id: a, ${keys}`), BODY) }).check("main.md");
   expect(errors.map(({ message, fix }) => `${message} ${fix}`)).toEqual([expect.stringContaining(words)]);
 });
+
+test("a project's `sandbox` needs trust when only a cleanup runs in it", async () => {
+  const engine = "engines: { api: { kind: llm, endpoint: 'http://127.0.0.1:9/v1', model: m } }";
+  const files = { "pawl.yaml": `${engine}\nsandbox: { write: [../out] }` };
+  const step = "id: a, engine: api, permissions: sandbox";
+  await freeze(steps(step), BODY, files);
+  await expect(freeze(steps(`${step}, cleanup: x`), BODY, files)).rejects.toMatchObject({ code: "UNTRUSTED" });
+});

@@ -20,7 +20,10 @@ export function readConversation({ id, keys, at, item }: Draft, scope: Scope): P
       item !== undefined || (scope.item !== undefined && scope.steps.get(earlierId)?.group !== scope.group);
     earlierResult(earlierId, place, scope);
     if (scope.results.has(earlierId) && !earlier)
-      place.error(`names ${quote(earlierId)}, which does not have a single conversation`, "Name a prompt that is not a map.");
+      place.error(
+        `names ${quote(earlierId)}, which does not have a single conversation`,
+        "Name a prompt that is not a map.",
+      );
     else if (isRepeated)
       place.error(
         "would have the items of a map share one conversation",

@@ -61,7 +61,8 @@ export function readEnv(layers: EnvLayer[], scope: Scope): Pick<Unit, "env" | "e
       here.error("is a variable that an added bundle may not set", NOT_FOR_BUNDLES);
     }
     if (typeof value === "string" && MENTIONS_SECRET.test(value)) {
-      if (MENTIONS_SECRET.test(value.replace(SECRET, ""))) here.error("has a malformed reference to a secret", `Write "\${secret:NAME}".`);
+      if (MENTIONS_SECRET.test(value.replace(SECRET, "")))
+        here.error("has a malformed reference to a secret", `Write "\${secret:NAME}".`);
       bundles ??= scope.composer.bundles;
       const secret = { from: { [name]: value }, bundles, except: [] };
       sources.push(secret);

@@ -14,7 +14,10 @@ const MAX_LISTED_FILES = 50;
 export function withPluginFolders(written: string, path: string, at: Location): string {
   const { text, unset } = fillPluginFolders(written, path);
   for (const variable of unset) {
-    at.warn(`has ${variable} in its text, but is not inside such a folder`, "Add its whole plugin, or write the path out.");
+    at.warn(
+      `has ${variable} in its text, but is not inside such a folder`,
+      "Add its whole plugin, or write the path out.",
+    );
   }
   return text;
 }

@@ -89,9 +89,16 @@ function variableFiles(plan: Plan): string[] {
 function hasSandbox({ steps, workspace }: Plan): boolean {
   const parts = steps.flatMap((step) => {
     if (!("unit" in step)) return [];
-    const { unit, gate } = step;
+    const { unit, gate, cleanup } = step;
     const until = step.kind === "unit" ? step.repeat?.until : undefined;
-    return [unit.kind === "command" ? unit.command : unit, unit.worktree?.setup, until, gate?.run, gate?.judge];
+    return [
+      unit.kind === "command" ? unit.command : unit,
+      unit.worktree?.setup,
+      until,
+      cleanup,
+      gate?.run,
+      gate?.judge,
+    ];
   });
   const setup = typeof workspace === "object" ? workspace.setup : undefined;
   return [...parts, setup].some((part) => part !== undefined && "sandbox" in part);
