@@ -13,7 +13,7 @@ const UNITS: [spellings: RegExp, ms: number][] = [
 ];
 const PART = /(\d*\.\d+|\d+) *([a-z]+) */gy;
 
-/** A length of time: a number of milliseconds, or text such as `"30s"`, `"1h30m"` or `"2 days"`. */
+/** A length of time, as a number of milliseconds or as text such as `30s`, `1h30m` and `2 days`. */
 export type Duration = number | string;
 
 /** Returns the duration in milliseconds, or undefined when it is not one. */

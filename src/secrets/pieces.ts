@@ -2,12 +2,11 @@ import { isObject } from "../base/json.ts";
 import { MAX_RESULT_BYTES } from "../plan/limits.ts";
 import type { TextFilter } from "./redactor.ts";
 
-/**
- * Describes the JSON lines in which an agent streams one text in pieces. A line is one of them if its object at
- * `within` has the members in `where`.
- */
+/** Identifies the lines of JSON that each hold a piece of one streamed text. */
 export interface Pieces {
+  /** The member of the line that holds the object. By default the object is the line itself. */
   within?: string;
+  /** The members that the object must have, with these values. */
   where: Record<string, string>;
   /** The member that holds the piece. */
   member: string;

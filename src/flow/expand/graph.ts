@@ -1,24 +1,24 @@
-// The order of a map whose items wait for each other.
+// Schedules the items of a map that depend on each other.
 import { Semaphore } from "../../base/semaphore.ts";
 import type { Graph } from "../../plan/graph.ts";
 
-/** What is done with each item. None of these rejects. */
-export interface GraphWork {
-  /** For an item whose needs are all met, before anything else lands. */
+/** The callbacks that process each item. None of them rejects. */
+export interface GraphCallbacks {
+  /** Called as soon as an item's needs are met, before any other item lands. */
   prepare(index: number): Promise<boolean>;
-  /** Whether the item was accepted. */
+  /** Runs the item, and returns whether it was accepted. */
   run(index: number): Promise<boolean>;
-  /** Whether its work is now there for the items that need it. */
+  /** Lands the item, and returns whether its work is now available to its dependents. */
   land(index: number): Promise<boolean>;
-  /** For an item that will not start, because this one that it needs came to nothing. */
-  hold(index: number, need: number): void;
+  /** Called for an item that will not start, because `need` did not succeed. */
+  skip(index: number, need: number): void;
 }
 
 /**
- * Starts each item as soon as those that it needs have landed. The files that an item starts from follow from the order of
- * the landings alone, so a rerun that keeps the `earlier` order finds the same files, and can reuse the work.
+ * Starts each item as soon as its needs have landed. An item's starting files depend only on the order of landings, so
+ * a rerun that keeps the `earlier` order finds the same files and can reuse the work.
  */
-export async function runGraph(graph: Graph, work: GraphWork, earlier: number[]): Promise<void> {
+export async function runGraph(graph: Graph, work: GraphCallbacks, earlier: number[]): Promise<void> {
   const { needs } = graph;
   const left = needs.map(({ length }) => length);
   const dependents = needs.map((): number[] => []);
@@ -27,8 +27,8 @@ export async function runGraph(graph: Graph, work: GraphWork, earlier: number[])
     let resolve = (): void => {};
     return { promise: new Promise<void>((settle) => (resolve = settle)), resolve };
   });
-  const landsAfter = new Map(fitting(graph, earlier).map((index, at, order) => [index, order[at - 1]]));
-  const held = new Set<number>();
+  const landsAfter = new Map(validOrder(graph, earlier).map((index, at, order) => [index, order[at - 1]]));
+  const skipped = new Set<number>();
   const folder = new Semaphore(1);
 
   function giveUp(first: number): void {
@@ -36,9 +36,9 @@ export async function runGraph(graph: Graph, work: GraphWork, earlier: number[])
     for (const need of lost) {
       settled[need]?.resolve();
       for (const index of dependents[need] ?? []) {
-        if (held.has(index)) continue;
-        held.add(index);
-        work.hold(index, need);
+        if (skipped.has(index)) continue;
+        skipped.add(index);
+        work.skip(index, need);
         lost.push(index);
       }
     }
@@ -66,14 +66,14 @@ export async function runGraph(graph: Graph, work: GraphWork, earlier: number[])
   await Promise.all(settled.map(({ promise }) => promise));
 }
 
-/** Leaves out the items that needed other ones in the earlier run, for which that order could wait for ever. */
-function fitting({ needs }: Graph, earlier: number[]): number[] {
+/** Drops the items whose needs do not come before them in the earlier order, since following it would deadlock. */
+function validOrder({ needs }: Graph, earlier: number[]): number[] {
   const kept = new Set<number>();
   for (const index of earlier) if (needs[index]?.every((need) => kept.has(need))) kept.add(index);
   return [...kept];
 }
 
-/** The items in waves, of which each needs only those before it. */
+/** Groups the items into waves, where each item needs only items of earlier waves. */
 export function wavesOf({ needs, order }: Graph): number[][] {
   const depths = new Map<number, number>();
   const waves: number[][] = [];

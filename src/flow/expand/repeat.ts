@@ -4,16 +4,19 @@ import type { UnitStep } from "../../plan/plan.ts";
 import { parseReference } from "../../plan/reference.ts";
 import type { Verdict } from "../../process/unit.ts";
 import { commandCheck, verdictOf } from "../check/checks.ts";
-import { checkOutput, within } from "../errors.ts";
+import { checkOutput, withPrefix } from "../errors.ts";
 import { unitKey } from "../execute/dispatch.ts";
 import type { Job, Lane } from "../job.ts";
 import { formatName } from "../names.ts";
-import { stopUntilResumed } from "../record/chore.ts";
+import { stopUntilResumed } from "../record/internal-step.ts";
 import { runSingle } from "./single.ts";
 
 type Repeat = NonNullable<UnitStep["repeat"]>;
 
-/** Rounds of one unit until a command passes, or a field of the result is true. A resume after the last round checks again, and then grants as many more. */
+/**
+ * Repeats a unit until a command passes or a field of its result is true. A resume after the last round checks again,
+ * and then allows another `max` rounds.
+ */
 export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promise<Json> {
   const results: Json[] = [];
   for (let round = 1, limit = repeat.max; ; round++) {
@@ -32,11 +35,12 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
       if ((await until(2)).passed) break;
       limit += repeat.max;
     } else if (round === 2 && verdict.notRun) {
-      // The first round may have been meant to make the program. After a resume, so may any other.
+      // The first round may be meant to create the program, so it may be missing until then. A resume allows later
+      // rounds to create it.
       await stopUntilResumed(job, lane, "max", notRun(verdict));
       if ((await until(2)).passed) break;
     }
-    job.tellOnce(`round ${formatName(lane.id)}`, { type: "round", round });
+    job.emitOnce(`round ${formatName(lane.id)}`, { type: "round", round });
     try {
       results.push(
         await runSingle(job, step, {
@@ -45,7 +49,7 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
         }),
       );
     } catch (error) {
-      throw within(`Round ${round}`, error);
+      throw withPrefix(`Round ${round}`, error);
     }
   }
   return checkOutput("The list of results", repeat.output, results);
@@ -54,12 +58,12 @@ export async function runRepeat(job: Job, step: UnitStep, repeat: Repeat): Promi
 function notRun({ feedback = "" }: Verdict): WorkflowError {
   return new WorkflowError("The until command names a program that cannot be run, even after the first round", {
     code: "UNTIL_NOT_RUN",
-    hint: "Mend `until` and use `pawl rerun`. If a later round makes that program, use `pawl resume`.",
+    hint: "Fix `until` and use `pawl rerun`. If a later round creates that program, use `pawl resume`.",
     details: { tail: feedback },
   });
 }
 
-/** A field that is missing is not true, as in a round whose failure was let pass. */
+/** Reads a field of a result. It may be missing, as after a round whose failure was tolerated. */
 function fieldOf(result: Json, field: string): Json | undefined {
   return parseReference(`item.${field}`).path.reduce<Json | undefined>(
     (value, part) => (isObject(value) || Array.isArray(value) ? (value as JsonObject)[part] : undefined),
@@ -67,7 +71,9 @@ function fieldOf(result: Json, field: string): Json | undefined {
   );
 }
 
-/** Its key has all that the unit depends on, since the command is given the unit's variables. */
+/**
+ * Evaluates `until`. The command gets the unit's variables, so its key includes everything that the unit depends on.
+ */
 function askUntil(
   job: Job,
   { unit }: UnitStep,
@@ -78,7 +84,7 @@ function askUntil(
 ): Promise<Verdict> {
   if ("output" in until) {
     // A dry run makes one round, unless a mock gives the result.
-    const isSample = lane.id.round !== 1 && job.scope.tree.services.rehearsal?.isSample(last) === true;
+    const isSample = lane.id.round !== 1 && job.scope.tree.services.dryRun?.isSample(last) === true;
     return Promise.resolve({ passed: isSample || fieldOf(last, until.output) === true });
   }
   const check = commandCheck(job, lane, unit, until, { role: "until", pass }, last);

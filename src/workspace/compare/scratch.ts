@@ -1,8 +1,8 @@
-// Git merges and compares text better than anything else, and knows nothing of checkpoints. So the few files that are in
-// question are handed to it in a repository that lasts for one piece of work.
+// Git does the merging and diffing of text, but it cannot read checkpoints. So the files involved are imported into a
+// temporary repository.
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { barePlace } from "../git/repository.ts";
+import { bareGitContext } from "../git/repository.ts";
 import { type GitContext, gitBytes } from "../git/run.ts";
 import { LINK } from "../store/trees.ts";
 
@@ -36,12 +36,12 @@ function importStream(commits: ScratchCommit[]): Buffer {
   return Buffer.concat(parts);
 }
 
-/** The repository is made under `folder`, which is private. No setting of the user's applies in it. */
+/** Runs `work` in a temporary repository under the private `folder`. None of the user's git settings apply in it. */
 export async function withScratch<Result>(
   folder: string,
   env: NodeJS.ProcessEnv,
   commits: ScratchCommit[],
-  work: (place: GitContext) => Promise<Result>,
+  work: (repo: GitContext) => Promise<Result>,
 ): Promise<Result> {
   await mkdir(join(folder, "scratch"), { recursive: true, mode: 0o700 });
   const gitDir = await mkdtemp(join(folder, "scratch", "git-"));
@@ -49,9 +49,9 @@ export async function withScratch<Result>(
     await Promise.all(["objects", "refs"].map((name) => mkdir(join(gitDir, name))));
     await writeFile(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
     await writeFile(join(gitDir, "config"), "[core]\nbare = true\n[fastimport]\nunpackLimit = 0\n");
-    const place = barePlace(gitDir, { PATH: env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" });
-    await gitBytes(place, ["fast-import", "--quiet"], importStream(commits));
-    return await work(place);
+    const repo = bareGitContext(gitDir, { PATH: env.PATH, GIT_CONFIG_NOSYSTEM: "1", GIT_CONFIG_GLOBAL: "/dev/null" });
+    await gitBytes(repo, ["fast-import", "--quiet"], importStream(commits));
+    return await work(repo);
   } finally {
     await rm(gitDir, { recursive: true, force: true });
   }
