@@ -1,9 +1,9 @@
 import truncate from "cli-truncate";
 import stringWidth from "string-width";
-import type { Happening } from "../runs/index.ts";
+import type { ProgressEntry } from "../runs/index.ts";
 import type { Channel } from "./channel.ts";
 import type { Display, Update } from "./display.ts";
-import { happeningLines } from "./render/happening.ts";
+import { progressLines } from "./render/progress-entry.ts";
 import { nextLines, summaryLine, titleLine } from "./render/run.ts";
 import { type Row, treeRows } from "./render/tree.ts";
 import { dim, type Line, paint } from "./text.ts";
@@ -15,8 +15,8 @@ const cursorUp = (rows: number): string => (rows > 0 ? `\x1b[${rows}A` : "");
 const CLEAR_ROW = "\x1b[K";
 const CLEAR_BELOW = "\x1b[J";
 
-// These happenings are printed above the tree, where they stay, because they would pass too quickly inside it.
-const KEPT: Happening["type"][] = ["item-failed", "retry", "rejected", "notice"];
+// These entries are printed above the tree, where they stay, because they would pass too quickly inside it.
+const KEPT: ProgressEntry["type"][] = ["item-failed", "retry", "rejected", "notice"];
 
 /** Returns the most important rows that fit, in their original order. */
 function choose(rows: Row[], room: number): Line[] {
@@ -41,7 +41,7 @@ export function liveDisplay(channel: Channel): Display {
     const columns = channel.stream.columns || 80;
     const rows = channel.stream.rows || 24;
     const painted = (lines: Line[]): string[] => lines.map((line) => paint(line, channel.color, channel.option));
-    const kept = painted(update.happenings.filter(({ type }) => KEPT.includes(type)).flatMap(happeningLines));
+    const kept = painted(update.progress.filter(({ type }) => KEPT.includes(type)).flatMap(progressLines));
     const lines = update.last ? lastFrame(update, columns) : frame(update, columns, rows);
     // One column is spare for a wide character that straddles the cut.
     const next = painted(lines).map((row) => truncate(row, columns - 1));
