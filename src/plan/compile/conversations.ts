@@ -7,7 +7,10 @@ import type { Draft } from "./draft.ts";
 import { earlierResult } from "./results.ts";
 import type { Scope } from "./scope.ts";
 
-/** Checks a prompt's `conversation`, and gives the engine and the model that it names, or else those of that step. */
+/**
+ * Checks a prompt's `conversation`. Returns the prompt's engine and model, which default to those of the step that it
+ * continues.
+ */
 export function readConversation({ id, keys, at, item }: Draft, scope: Scope): Pick<UnitSource, "engine" | "model"> {
   const { conversation: earlierId, engine, model } = keys;
   const earlier = scope.conversations.get(earlierId ?? "");
@@ -17,7 +20,10 @@ export function readConversation({ id, keys, at, item }: Draft, scope: Scope): P
       item !== undefined || (scope.item !== undefined && scope.steps.get(earlierId)?.group !== scope.group);
     earlierResult(earlierId, place, scope);
     if (scope.results.has(earlierId) && !earlier)
-      place.error(`names ${quote(earlierId)}, which has no one conversation`, "Name a prompt that is not a map.");
+      place.error(
+        `names ${quote(earlierId)}, which does not have a single conversation`,
+        "Name a prompt that is not a map.",
+      );
     else if (isRepeated)
       place.error(
         "would have the items of a map share one conversation",
@@ -30,7 +36,7 @@ export function readConversation({ id, keys, at, item }: Draft, scope: Scope): P
   return chosen;
 }
 
-/** The conversations that a step or its group continues, each named by the step that started it. */
+/** Returns the conversations that a step or its group continues, each named by the step that started it. */
 function continuedBy(step: Step, scope: Scope): string[] {
   if (!("unit" in step)) return [];
   const { unit } = step;

@@ -10,11 +10,14 @@ import type { Scope } from "./scope.ts";
 
 const MAX_LISTED_FILES = 50;
 
-/** The text of a command or an attachment at `path`, with its plugin's folders filled in. */
+/** Fills in the plugin's folders in the text of the command or attachment at `path`. */
 export function withPluginFolders(written: string, path: string, at: Location): string {
   const { text, unset } = fillPluginFolders(written, path);
   for (const variable of unset) {
-    at.warn(`has ${variable} in its text, and lies in no such folder`, "Add its whole plugin, or write the path out.");
+    at.warn(
+      `has ${variable} in its text, but is not inside such a folder`,
+      "Add its whole plugin, or write the path out.",
+    );
   }
   return text;
 }

@@ -10,7 +10,7 @@ import type { Scope } from "./scope.ts";
 
 const EXPRESSION = /[=!<>]=|&&|\|\||^!|\s(in|and|or)\s|^not\s|[<>(]/;
 
-/** A value that could never be met would skip the step, or run it, every time and without a word. */
+/** Refuses a value that the input can never have, because the step would silently always run or always be skipped. */
 function checkValue(value: Json, known: Schema, at: Location): void {
   if (typeof value === "number" && at.text(value) !== String(value))
     at.error(`is read by YAML as ${value}`, `Write ${value}, or ${quote(at.text(value))} in quotes.`);
@@ -31,7 +31,7 @@ export function readCondition(when: StepSource["when"], at: Location, scope: Sco
   }
   const known = checkReference(when.input, at.in("input"), scope);
   const [key, second] = (["equals", "not", "in"] as const).filter((each) => when[each] !== undefined);
-  if (second) return at.in(second).error(`cannot stand with \`${key}\``, "Keep one of the two.");
+  if (second) return at.in(second).error(`cannot be used with \`${key}\``, "Keep one of the two.");
   if (!key)
     return at.hasShapeErrors ? undefined : at.error("compares its input with nothing", "Add `equals`, `not` or `in`.");
   const among = when.in ?? [when[key] as Json];
