@@ -14,7 +14,7 @@ export interface Problem {
 
 /** The optional details that a `PawlError` is made with. */
 export interface ErrorDetails {
-  /** What to do next, as a command where there is one. */
+  /** What the user should do next, as a command where there is one. */
   hint?: string;
   /** The places in source files that caused the error. */
   problems?: Problem[];
@@ -29,6 +29,7 @@ export interface ErrorDetails {
  * if (error instanceof PawlError && error.code === "RUN_NOT_FOUND") return null;
  */
 export class PawlError extends Error {
+  /** The name is `PawlError`, unless a subclass replaces it. */
   override name = "PawlError";
   /** A stable identifier for code to test, such as `RUN_NOT_FOUND`. */
   readonly code: string;
@@ -47,7 +48,10 @@ export class PawlError extends Error {
 
 type ErrorClass = abstract new (...given: never[]) => Error;
 
-/** Lets `instanceof` know these errors when another copy of Pawl made them, as the command does for a user's module. */
+/**
+ * Makes `instanceof` recognize these errors when another copy of Pawl created them. The CLI and a user's module each
+ * have their own copy.
+ */
 export function brand(classes: Record<string, ErrorClass>): void {
   for (const [name, type] of Object.entries(classes)) {
     const mark = Symbol.for(`pawl.${name}`);
@@ -62,14 +66,14 @@ export function brand(classes: Record<string, ErrorClass>): void {
 
 brand({ PawlError });
 
-/** For `catch`: passes over one kind of error, and throws the rest. */
+/** Returns a `catch` handler that ignores errors with this code and rethrows all others. */
 export function except(code: string): (error: unknown) => undefined {
   return (error) => {
     if (!(error instanceof PawlError) || error.code !== code) throw error;
   };
 }
 
-/** An error as programs are given it. */
+/** An error as plain data, for JSON replies. */
 export type SerializedError = Pick<PawlError, "code" | "message" | "hint" | "problems">;
 
 export function serializeError(thrown: unknown): SerializedError {

@@ -35,7 +35,7 @@ export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
 
 export type EngineNames = string | string[];
 
-/** One engine, or several of which each stands in for those before it. */
+/** The name of one engine, or a list in which the later engines are fallbacks. */
 export const engineNamesShape = either(
   { string: word, list: listOf(word, 1) },
   "must be an engine's name, or a list of them",
@@ -153,14 +153,14 @@ function checkEndpoint({ endpoint, provider = "" }: ModelEngineConfig, at: Locat
   if (!url || !/^https?:$/.test(url.protocol)) {
     at.in("endpoint").error(
       "is not an http or https URL",
-      "Write it whole: http://127.0.0.1:11434/v1/chat/completions.",
+      "Write the full URL, such as http://127.0.0.1:11434/v1/chat/completions.",
     );
   } else if (url.username || url.password || /[?&](api[-_]?)?(key|token)=/i.test(url.search)) {
     at.in("endpoint").error("holds a credential, which would be stored with each run", "Use apiKey: $NAME instead.");
   }
 }
 
-/** As `--api-key value` or `--api-key=value`, or a key that can be told by its look. */
+/** Detects `--api-key value`, `--api-key=value`, and any key with a known prefix. */
 function holdsCredential(args: string[]): boolean {
   return args.some((arg, index) => {
     const [, option = "", value = args[index + 1] ?? ""] = /^--([\w-]+)(?:=(.*))?$/.exec(arg) ?? [];
@@ -180,7 +180,7 @@ function checkAgent(engine: Exclude<EngineConfig, ModelEngineConfig>, at: Locati
 }
 
 interface ConfigFile {
-  /** As it is shown. */
+  /** The name to show in messages. */
   file: string;
   path: string;
   text: string;
@@ -208,7 +208,10 @@ function joined(settings: Config["sandbox"][]): Config["sandbox"] {
   return all;
 }
 
-/** Lays each file over those before it. An engine or an alias is replaced whole, so a key never meets another's URL. */
+/**
+ * Merges the files, with later ones winning. An engine or an alias is replaced whole, so one file's key is never sent
+ * to another file's URL.
+ */
 export function readConfig(files: ConfigFile[], report: Report): Config {
   const layers = files.flatMap((each) => readLayer(each, report));
   const merged = <K extends keyof Layer>(section: K): Config[K] =>

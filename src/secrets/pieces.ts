@@ -37,7 +37,9 @@ function pieceIn(line: string, { within, where, member }: Pieces): Piece | undef
   };
 }
 
-/** Replaces a secret that is spread over several events. What may be the start of one moves on to the next event. */
+/**
+ * Replaces a secret that is spread over several events. Text that may be the start of one is moved to the next event.
+ */
 export class PieceRedactor implements TextFilter {
   readonly #pieces: Pieces;
   readonly #redactor: TextFilter;
@@ -58,7 +60,7 @@ export class PieceRedactor implements TextFilter {
     lines[0] = this.#partial + lines[0];
     this.#partial = lines.pop() as string;
     const passed = lines.map((line) => this.#pass(line)).join("");
-    // A line without an end must not fill the memory.
+    // Flush a line that never ends, so that it cannot fill the memory.
     return this.#partial.length > MAX_RESULT_BYTES ? passed + this.end() : passed;
   }
 

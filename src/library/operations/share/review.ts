@@ -1,4 +1,5 @@
-// Every way to start a run freezes its plan through `loadPlan`, so that is where an added bundle's code is stopped.
+// Every way to start a run freezes its plan through `loadPlan`, so that is where untrusted code from an added bundle is
+// refused.
 
 import { join } from "node:path";
 import { PawlError } from "../../../base/errors.ts";
@@ -28,7 +29,7 @@ import { projectSettings } from "./settings.ts";
 export interface Review {
   plan: Plan;
   hash: string;
-  /** What it takes from added bundles, and has not been allowed yet. */
+  /** What the plan takes from added bundles that the user has not yet trusted. */
   untrusted: TrustItem[];
 }
 
@@ -46,7 +47,7 @@ export class UntrustedError extends PawlError {
   }
 }
 
-/** Notes each asset that it finds, and which file asked for it. */
+/** Records each asset that it finds, and which file asked for it. */
 export class TracingResolver extends DiskResolver {
   readonly uses: Use[] = [];
   readonly attached: (Attached & Attachment)[] = [];
@@ -88,9 +89,16 @@ function variableFiles(plan: Plan): string[] {
 function hasSandbox({ steps, workspace }: Plan): boolean {
   const parts = steps.flatMap((step) => {
     if (!("unit" in step)) return [];
-    const { unit, gate } = step;
+    const { unit, gate, cleanup } = step;
     const until = step.kind === "unit" ? step.repeat?.until : undefined;
-    return [unit.kind === "command" ? unit.command : unit, unit.worktree?.setup, until, gate?.run, gate?.judge];
+    return [
+      unit.kind === "command" ? unit.command : unit,
+      unit.worktree?.setup,
+      until,
+      cleanup,
+      gate?.run,
+      gate?.judge,
+    ];
   });
   const setup = typeof workspace === "object" ? workspace.setup : undefined;
   return [...parts, setup].some((part) => part !== undefined && "sandbox" in part);
