@@ -13,17 +13,20 @@ interface Entry {
   parts: string[];
   mode: number;
   chunks: Buffer[];
-  /** Of a symbolic link. */
+  /** The target, if the entry is a symbolic link. */
   target?: string | undefined;
 }
 
-/** A repository's own folder can name programs for git to run. The rest is what macOS adds to an archive. */
+/**
+ * A `.git` folder is left out because it can name programs for git to run. The other names are what macOS adds to an
+ * archive.
+ */
 const LEFT_OUT = /^(\.git$|\._|__MACOSX$|\.DS_Store$)/i;
 const FILE_TYPES = ["File", "OldFile", "ContiguousFile"];
 
 function unsafe(path: string, why: string): PawlError {
   return new PawlError("BUNDLE_UNSAFE", `The bundle's entry ${quote(path)} ${why}`, {
-    hint: "Nothing was installed. Ask the bundle's maker to mend it.",
+    hint: "Nothing was installed. Ask the bundle's author to fix it.",
   });
 }
 
@@ -47,7 +50,7 @@ function readEntries(archive: Buffer): Entry[] {
     read.on("data", (chunk) => chunks.push(chunk));
     if (type === "Directory" || parts.some((part) => LEFT_OUT.test(part))) return;
     if (!linked && type !== "SymbolicLink" && !FILE_TYPES.includes(type))
-      throw unsafe(path, "is no file, folder or link");
+      throw unsafe(path, "is not a file, a folder or a link");
     entries.set(parts.join("/"), { parts, mode, chunks, target: type === "SymbolicLink" ? linkpath : linked?.target });
   };
   const refuse = (error: unknown): never => {
@@ -60,14 +63,14 @@ function readEntries(archive: Buffer): Entry[] {
   } catch (error) {
     if (error instanceof PawlError) throw error;
     if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge();
-    throw new PawlError("SOURCE_INVALID", `The file is not a whole tar archive: ${messageOf(error)}`, {
+    throw new PawlError("SOURCE_INVALID", `The file is not a complete tar archive: ${messageOf(error)}`, {
       hint: "Make one with: pawl pack",
     });
   }
   return [...entries.values()];
 }
 
-/** Most archives wrap their files in one folder. A folder whose name means something is no wrapper. */
+/** Removes the single folder in which most archives wrap their files, unless its name has a meaning in a bundle. */
 function unwrapped(entries: Entry[]): Entry[] {
   const top = entries[0]?.parts[0] ?? "";
   if (!entries.every(({ parts }) => parts.length > 1 && parts[0] === top)) return entries;
@@ -76,7 +79,10 @@ function unwrapped(entries: Entry[]): Entry[] {
   return entries.map((entry) => ({ ...entry, parts: entry.parts.slice(1) }));
 }
 
-/** Links are judged once all are in place, since one may lead through another. Each then leads straight to its end. */
+/**
+ * Checks the links once all are in place, since one may lead through another. Each is then rewritten to point directly
+ * at its final target.
+ */
 function checkLinks(links: { path: string; target: string }[], top: string): void {
   const ends = links.map(({ path, target }) => {
     const end = realPathOf(path);

@@ -9,7 +9,7 @@ function checkKey(key: string, item: Schema, at: Location): void {
   else schemaOfPart(item, key, "reads a key of each item", at);
 }
 
-/** Reads `map.id` and `map.needs`. `item` is what is known of an item, and `at` is the step. */
+/** Reads `map.id` and `map.needs`. `item` is the schema of an item, and `at` is the step's location. */
 export function readGraph(
   { id, needs }: Partial<GraphKeys>,
   { over, unit, gate }: MapStep,
@@ -29,7 +29,7 @@ export function readGraph(
   if (needs !== undefined && unit.worktree?.land && gate && !gate.each) {
     const fix = "Add `each: true`. To check all the work together, put a gate on a later step.";
     at.in("gate").error(
-      "holds back every landing until all items have ended, and an item waits for those that it needs to land",
+      "lets nothing land until all items have ended, but each item waits for the items that it needs to land",
       fix,
     );
   }
