@@ -67,8 +67,8 @@ export class Session {
     return isPostgresUrl(this.#database.location);
   }
 
-  get hasApplicationsDatabase(): boolean {
-    return this.#database.isApplications;
+  get usesApplicationDatabase(): boolean {
+    return this.#database.isOwnedByApp;
   }
 
   get hasDefaultDatabase(): boolean {

@@ -162,8 +162,8 @@ export class Notifier {
 
   /** A notification is read outside this process, so its command must name an application's database itself. */
   #withDatabase(command: string | null): string | null {
-    const { hasApplicationsDatabase, database } = this.#session;
-    if (command === null || !hasApplicationsDatabase) return command;
+    const { usesApplicationDatabase, database } = this.#session;
+    if (command === null || !usesApplicationDatabase) return command;
     return withOption(command, {
       commands: command.split(" ").slice(1, 2),
       words: `--database ${shellWord(database)}`,
