@@ -8,7 +8,7 @@ import { expect, inject, onTestFinished } from "vitest";
 import { openSqlite } from "../../src/base/sqlite.ts";
 import { Kernel, type KernelOptions, type Workflow } from "../../src/kernel/index.ts";
 import { type Event, type Handle, type OpenOptions, open, type WorkerOptions } from "../../src/sdk/index.ts";
-import type { AnyWorkflow } from "../../src/sdk/pawl.ts";
+import type { AnyWorkflow } from "../../src/sdk/types.ts";
 import { until } from "../support/pawl.ts";
 
 export const postgres = inject("postgres");

@@ -63,7 +63,7 @@ function play({ plan, traits }: RandomPlan, stage: Stage): Play {
         units: () => units,
         workspace: async ({ folder }) => noFiles(folder),
         digestEnv: () => undefined,
-        settle: async (folder) => ({ folder, limits: { engines: new Map() } }),
+        resolveFolder: async (folder) => ({ folder, limits: { engines: new Map() } }),
         async plan(hash, run) {
           // A process reads a plan once, so its first replay is slower off the mark than its later ones.
           if (!isRead) await run.blob(hash);

@@ -36,7 +36,7 @@ const engine = { kind: "llm", endpoint: "http://127.0.0.1/", model: "m", prices:
 const agent = { kind: "agent", platform: "claude", prices: engine.prices };
 const engines = { free: engine, narrow: { ...engine, concurrency: 2 }, shaky: engine, agent };
 const settings = { engines, defaults: { engine: "free" } };
-const config = readConfig([{ file: "pawl.yaml", text: JSON.stringify(settings) }], new Report());
+const config = readConfig([{ file: "pawl.yaml", path: "pawl.yaml", text: JSON.stringify(settings) }], new Report());
 
 /** A prompt that waits for all the steps above it continues the conversation of the last prompt among them. */
 function continueConversations(steps: any[]) {

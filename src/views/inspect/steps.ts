@@ -58,8 +58,15 @@ export function stepView(
   const spent = [step.usage ?? {}, spending, usage].reduce(addUsage);
   const failures = [...(step.items?.failures.values() ?? [])].sort((a, b) => a.index - b.index);
   return {
-    ...{ id: step.id, status, output: null, error: step.error, reused: isReused(step) },
-    ...{ try: step.try, round: step.round, engines: step.engines, denied: step.denied },
+    id: step.id,
+    status,
+    output: null,
+    error: step.error,
+    reused: isReused(step),
+    try: step.try,
+    round: step.round,
+    engines: step.engines,
+    denied: step.denied,
     waitingFor: isOpen ? waitOf(open, items, status) : undefined,
     startedAt: step.startedAt === undefined ? undefined : timeView(step.startedAt),
     endedAt: step.endedAt === undefined ? undefined : timeView(step.endedAt),

@@ -21,7 +21,6 @@ export const request = {
   instructions: "Do the work.",
   allow: [],
   rubric: "The work is done.",
-  base: null,
 } satisfies PromptRequest & JudgeRequest;
 
 /** A server that gives these replies in turn, and the last one from then on. */
