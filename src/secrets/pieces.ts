@@ -10,6 +10,8 @@ export interface Pieces {
   where: Record<string, string>;
   /** The member that holds the piece. */
   member: string;
+  /** Lines that start with this may come between two pieces. Any other line ends the text. */
+  interleaved?: string;
 }
 
 interface Piece {
@@ -71,6 +73,8 @@ export class PieceRedactor implements TextFilter {
   }
 
   #pass(line: string): string {
+    const { interleaved } = this.#pieces;
+    if (interleaved !== undefined && line.startsWith(interleaved)) return `${line}\n`;
     const piece = pieceIn(line, this.#pieces);
     if (!piece) return `${this.#release()}${line}\n`;
     this.#last = piece;

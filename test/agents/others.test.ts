@@ -76,7 +76,13 @@ describe("OpenCode", () => {
     const grabs = calls(...["opencode.json", ".opencode/plugin/a.js", ".git/hooks/pre-commit"].map(opencode.write));
     const replies = [calls(task), calls(opencode.run("./no"), ...grabs.toolCalls), "Helped.", grabs, "Done."];
     const { prompt, box } = await start(opencode, replies, { no: touch("bad") });
-    expect(await prompt({ allow: ["ls"] })).toEqual({ ok: true, value: "Done.", tokens: 75, costUsd: 0.000525 });
+    expect(await prompt({ allow: ["ls"] })).toEqual({
+      ok: true,
+      value: "Done.",
+      tokens: 75,
+      costUsd: 0.000525,
+      denied: ["write opencode.json", "write .opencode/plugin/a.js", "write .git/hooks/pre-commit"],
+    });
     expect(readdirSync(box.cwd)).toEqual(["no"]);
   });
 

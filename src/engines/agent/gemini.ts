@@ -46,7 +46,11 @@ const PRELOAD = `--import=data:text/javascript,${encodeURIComponent(`
   if (env.GEMINI_CLI_NO_RELAUNCH) env.NODE_OPTIONS = env.NODE_OPTIONS.replace(/ ?--import=\\S*setBlocking\\S*/, "");
 `)}`;
 
-const REPLY_PIECES = { where: { type: "message", role: "assistant" }, member: "content" };
+const REPLY_PIECES = {
+  where: { type: "message", role: "assistant" },
+  member: "content",
+  interleaved: '{"type":"pawl_stop"',
+};
 
 export const gemini: Adapter = {
   title: "Gemini CLI",
