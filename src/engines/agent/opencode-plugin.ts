@@ -22,14 +22,17 @@ function writeWhole(text, ...rest) {
 
 export default async () => {
   const summaries = new Set();
-  let step = {};
+  const steps = new Map();
   process.stdout.write = (text, ...rest) => {
-    const { type, sessionID, part } = /^{"type":"(step_start|text|tool_use|step_finish)"/.test(text) ? JSON.parse(text) : {};
-    if (summaries.has(part?.messageID)) return writeWhole("", ...rest);
-    if (type === "step_start") step = { sessionID };
-    if (type === "tool_use") step.hasTools = true;
-    if (type === "step_finish") step.isAnswer = part.reason === "stop" && !step.hasTools;
-    return writeWhole(text, ...rest);
+    const { part } = /^{"type":"(step_start|text|tool_use|step_finish)"/.test(text) ? JSON.parse(text) : {};
+    return writeWhole(summaries.has(part?.messageID) ? "" : text, ...rest);
+  };
+  // Steps are followed through events, because OpenCode may print a step only after it has compacted.
+  const follow = ({ type, sessionID, reason }) => {
+    if (type === "step-start") steps.set(sessionID, {});
+    const step = steps.get(sessionID) ?? {};
+    if (type === "tool") step.hasTools = true;
+    if (type === "step-finish") step.isAnswer = reason === "stop" && !step.hasTools;
   };
   for (const name of (process.env.PAWL_LENT ?? "").split(" ")) delete process.env[name];
   const print = (line) => process.stdout.write(JSON.stringify(line) + "\\n");
@@ -48,10 +51,11 @@ export default async () => {
       if (tool === "read" && process.env.PAWL_READONLY) result.output = result.output.split("\\n\\n<system-reminder>\\n")[0];
     },
     "experimental.compaction.autocontinue"({ sessionID }, next) {
-      if (step.isAnswer && step.sessionID === sessionID) next.enabled = false;
+      if (steps.get(sessionID)?.isAnswer) next.enabled = false;
     },
     async event({ event: { type, properties: { sessionID, status, part, info } } }) {
       if (type === "message.updated" && info.role === "assistant" && info.summary) summaries.add(info.id);
+      if (part && !summaries.has(part.messageID)) follow(part);
       if (type === "session.status" && status.type === "retry") {
         print({ type: "pawl_retry", sessionID, message: status.message, ...refusal });
         refusal = undefined;
