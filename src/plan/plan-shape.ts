@@ -25,6 +25,17 @@ function atMost<T>(most: number, shape: v.GenericSchema<Record<string, T>>): v.G
   );
 }
 
+/** The names of the keys in a type, down to six levels, leaving out those of dictionaries and of children's plans. */
+type KeysIn<T, Above extends unknown[] = []> = Above["length"] extends 6
+  ? never
+  : T extends readonly (infer Item)[]
+    ? KeysIn<Item, [...Above, 0]>
+    : T extends object
+      ? (string extends keyof T ? never : keyof T) | KeysIn<T[Exclude<keyof T, "plan">], [...Above, 0]>
+      : never;
+
+type AllKeysChecked<Shape, _Missing extends never> = Shape;
+
 /** Returns the shape of one plan. The caller checks its children's plans, so that it can count the depth. */
 export function planShape(): v.GenericSchema<Plan> {
   const texts = listOf(text);
@@ -208,7 +219,7 @@ export function planShape(): v.GenericSchema<Plan> {
     driver: fields({ kind: v.literal("driver") }),
   });
 
-  return fields({
+  const plan = fields({
     format: v.literal(1, "is not one that this version of Pawl reads"),
     name: text,
     description: optional(text),
@@ -252,4 +263,6 @@ export function planShape(): v.GenericSchema<Plan> {
     maxMapItems: positive,
     steps: listOf(step, 1, MAX_STEPS),
   });
+  // The return type allows a shape that lacks an optional key of the plan, so the compiler names any such key here.
+  return plan as AllKeysChecked<typeof plan, Exclude<KeysIn<Plan>, KeysIn<v.InferInput<typeof plan>>>>;
 }

@@ -67,7 +67,8 @@ async function checkAgent(session: Session, platform: AgentEngine["platform"], p
   const { testedVersion: tested, billedKeys } = TRAITS[platform];
   const key = billedKeys?.find((variable) => session.env[variable]);
   const billing = key ? `; it bills the key in ${key}, not its own log-in` : "";
-  return { ok: true, detail: `${version} (${version === tested ? "tested" : `not tested; ${tested} was`})${billing}` };
+  const testing = version === tested ? "tested" : `not tested${tested ? `; ${tested} was` : ""}`;
+  return { ok: true, detail: `${version} (${testing})${billing}` };
 }
 
 /** Checks the agents that need no configuration. */

@@ -3,7 +3,7 @@ import { messageOf, PawlError } from "../base/errors.ts";
 import { createPrivately } from "../base/sqlite.ts";
 import type { LocalUnits } from "../engines/units.ts";
 import { type FlowInput, planAt } from "../flow/input.ts";
-import { runsPlan } from "../flow/labels.ts";
+import { runsPlan } from "../flow/run-labels.ts";
 import { isPostgresUrl, Kernel, type RunFilter } from "../kernel/index.ts";
 import type { Plan } from "../plan/plan.ts";
 import { type Environment, homeFolders, projectRoot } from "../project/home.ts";
@@ -13,7 +13,7 @@ import { closeStore } from "../workspace/open-stores.ts";
 import { chooseDatabase, type DatabaseChoice } from "./database.ts";
 import type { Storage } from "./storage.ts";
 
-export type { Labels } from "../flow/labels.ts";
+export type { Labels } from "../flow/run-labels.ts";
 export { runsPlan };
 
 export interface AppOptions {

@@ -1,8 +1,8 @@
 // Builds the names and attributes of spans. They hold only names and numbers, since items, labels and values may be
 // sensitive.
 import type { Attributes } from "@opentelemetry/api";
-import { runsPlan } from "../flow/labels.ts";
 import { parseName } from "../flow/names.ts";
+import { runsPlan } from "../flow/run-labels.ts";
 import type { Run, Usage } from "../kernel/index.ts";
 import type { Attempt } from "../views/model/state.ts";
 import type { PendingSpan } from "./spans.ts";

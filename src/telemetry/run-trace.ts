@@ -1,7 +1,7 @@
 import { type Attributes, type Span, SpanStatusCode } from "@opentelemetry/api";
-import { runsPlan } from "../flow/labels.ts";
 import { parseName } from "../flow/names.ts";
 import type { Note } from "../flow/notes.ts";
+import { runsPlan } from "../flow/run-labels.ts";
 import type { Failure, Run, RunEvent } from "../kernel/index.ts";
 import { Asks } from "../views/inspect/asks.ts";
 import type { Listener, StepEvent } from "../views/model/listener.ts";

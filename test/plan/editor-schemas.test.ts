@@ -8,7 +8,7 @@ import { taskShape, workflowShape } from "../../src/plan/syntax/format.ts";
 import { spellingsOf } from "../../src/plan/syntax/spellings.ts";
 import { steps } from "./project.ts";
 
-// After changing a shape: UPDATE_SCHEMAS=1 npx vitest run editor-schemas && npx biome format --write schema
+// After changing a shape: npm run schemas
 
 const shapes = { workflow: workflowShape, task: taskShape, config: configShape };
 const published = (name: string) => JSON.parse(readFileSync(`schema/${name}.json`, "utf8"));
@@ -30,7 +30,7 @@ function generate(name: keyof typeof shapes) {
 
 test.each(["workflow", "task", "config"] as const)("schema/%s.json is current", (name) => {
   if (process.env.UPDATE_SCHEMAS) writeFileSync(`schema/${name}.json`, JSON.stringify(generate(name)));
-  expect(published(name)).toEqual(generate(name));
+  expect(published(name), "Update it with: npm run schemas").toEqual(generate(name));
 });
 
 test.each([

@@ -96,7 +96,7 @@ export type AgentEvent =
   /** `total` gives the usage of the whole conversation, and `bill` its cost. Both include earlier processes. */
   | { type: "total"; usage: Usage }
   | { type: "bill"; costUsd: number }
-  /** The agent finished. Without `text`, its answer is the text of its last reply. */
+  /** The agent finished. Without `text`, its answer is the text of its last reply. Logs show only what was `said`. */
   | { type: "finished"; text?: string }
   | { type: "failed"; text: string };
 
@@ -111,7 +111,7 @@ export interface SessionLog {
 /**
  * An engine describes how an agent's program is started, and what its output means. Pawl does the rest, which is the
  * sandbox, adoption after a crash, timeouts, retries and budgets. A crash replays the output, so no method may remember
- * an earlier call.
+ * an earlier call. `pawl/engines` exports this type as `Engine`.
  *
  * @example
  * export default {

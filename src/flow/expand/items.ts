@@ -14,7 +14,7 @@ import type { ReleaseWhile } from "../limits/permits.ts";
 import { formatName } from "../names.ts";
 import { type GraphCallbacks, runGraph, wavesOf } from "./graph.ts";
 import type { Isolation } from "./isolation.ts";
-import { labelsOf } from "./labels.ts";
+import { labelsOf } from "./item-labels.ts";
 import { Results } from "./results.ts";
 import { tolerates } from "./single.ts";
 import { forEachConcurrently, Window } from "./window.ts";

@@ -1,5 +1,6 @@
 // A signature hashes the settings that decide a result. It leaves out timeouts, retry counts and concurrency, so a
-// rerun after raising one of those keeps all finished work.
+// rerun after raising one of those keeps all finished work. A unit is reused by its `unitKey` (`execute/dispatch.ts`),
+// which starts from `unitSignature`, so a new setting that affects a unit's result must be added to one of those two.
 import { fingerprint } from "../../base/json.ts";
 import type { AgentRights, Command, EngineChoice, Gate, Plan, Step, Unit, UntilField } from "../../plan/plan.ts";
 import type { Role } from "../names.ts";

@@ -1,5 +1,5 @@
 // Lists of top-level runs. Each entry comes from the same view as `status` does, so the two cannot disagree.
-import { runsPlan } from "../../flow/labels.ts";
+import { runsPlan } from "../../flow/run-labels.ts";
 import { damageOf, type KernelReader, type Run, type RunFilter, toFailure } from "../../kernel/index.ts";
 import { errorView } from "../format.ts";
 import type { RunStatus, RunSummary, RunView } from "../types.ts";

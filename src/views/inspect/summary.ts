@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
-import type { Labels } from "../../flow/labels.ts";
 import type { Amount } from "../../flow/limits/budget.ts";
+import type { Labels } from "../../flow/run-labels.ts";
 import type { Failure, KernelReader, Run, Usage } from "../../kernel/index.ts";
 import { branchNameOf } from "../../workspace/branch/name.ts";
 import { errorView, spendOf, timeView } from "../format.ts";

@@ -1,6 +1,6 @@
 import { sha256 } from "../../base/json.ts";
 import type { FlowInput } from "../../flow/input.ts";
-import { runsPlan } from "../../flow/labels.ts";
+import { runsPlan } from "../../flow/run-labels.ts";
 import type { KernelReader, Run, RunEvent } from "../../kernel/index.ts";
 import { type Ask, Asks } from "../inspect/asks.ts";
 import type { Listener } from "./listener.ts";
