@@ -42,8 +42,8 @@ export class History {
   }
 
   /** Each line also starts with a newline, so that a line cut short by a crash cannot corrupt the next. */
-  append(line: Line): void {
-    appendFileSync(this.#file, `\n${JSON.stringify(line)}\n`, { mode: 0o600 });
+  append(...lines: Line[]): void {
+    appendFileSync(this.#file, lines.map((line) => `\n${JSON.stringify(line)}\n`).join(""), { mode: 0o600 });
   }
 
   /** Reads the lines that any process has added. */

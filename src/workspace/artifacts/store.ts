@@ -115,7 +115,7 @@ export class RunArtifacts {
       // The scan can wait, because files written by work in progress are found when that work ends.
       const mayWait = lines.every(({ begins }) => begins) && history.catchUp().isWorking;
       const changes = mayWait ? [] : await this.#findChanges();
-      for (const each of changes.length > 0 ? [{ changes }, ...lines] : lines) history.append(each);
+      history.append(...(changes.length > 0 ? [{ changes }, ...lines] : lines));
     });
     this.#waiting = { lines, done };
     return done;
