@@ -31,6 +31,8 @@ export interface UnitRequest {
   attempt: number;
   /** The run's folder. */
   cwd: string;
+  /** The user's folder in which the root run was started. For a run on a branch, it is outside the workspace. */
+  startedIn?: string;
   /** The folder that the whole tree of runs shares, and to which any unit may write. It exists. */
   artifacts?: string;
   item?: { value: Json; index: number };

@@ -1,7 +1,7 @@
 import { PawlError } from "../base/errors.ts";
 import { fingerprint, type JsonObject } from "../base/json.ts";
 import { FLOW } from "../flow/input.ts";
-import type { MarkId, StartOptions } from "../kernel/index.ts";
+import type { Kernel, MarkId, Run, StartOptions } from "../kernel/index.ts";
 import { type LoadedPlan, loadPlan } from "../library/workflows/index.ts";
 import { firstIsolated, queuesWorktrees } from "../plan/isolated.ts";
 import { paramsFromText, resolveParams } from "../plan/params.ts";
@@ -89,7 +89,14 @@ async function lookUpKey(
   const mark = { owner: "idempotency keys", name: fingerprint([projectRoot(cwd), plan.name, key]) };
   const from = await kernel.marks.get(mark);
   const [run] = from === undefined ? [] : await kernel.find(from, 1);
-  return { mark, from, id: run?.id };
+  return { mark, from, id: run && (await latestInPlaceOf(kernel, run)) };
+}
+
+/** Follows the reruns that have taken a run's place. */
+async function latestInPlaceOf(kernel: Kernel, run: Run): Promise<string> {
+  const successor = await kernel.successor(run);
+  const [next] = successor === undefined ? [] : await kernel.find(successor, 1);
+  return next ? latestInPlaceOf(kernel, next) : run.id;
 }
 
 /** Returns the run that an earlier start created with this key. */

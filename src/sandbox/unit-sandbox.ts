@@ -153,15 +153,23 @@ export class UnitSandbox {
 
   #hidden(): string[] {
     const { env } = this.#machine;
-    const { secrets, cwd } = this.#unit.request;
+    const { secrets, cwd, startedIn = cwd } = this.#unit.request;
+    const home = homeOf(env);
+    const usersTop = workspaceOf(startedIn, home);
+    const usersFolders = foldersBetween(usersTop, startedIn);
+    // A run on a branch has no use for the user's own folder, and may be working on a stranger's text.
+    const isApart = realPathOf(usersTop) !== realPathOf(workspaceOf(this.#origin, home));
     const sources = secrets?.sources ?? [];
-    const pawlFolders = [cwd, this.#workspace, this.#origin].map((folder) => join(folder, ".pawl"));
+    const pawlFolders = [...new Set([cwd, this.#workspace, this.#origin, ...usersFolders])].map((folder) =>
+      join(folder, ".pawl"),
+    );
     return [
       ...credentialStores(env),
       this.#state,
-      env.PAWL_HOME ? resolve(env.PAWL_HOME) : platform.folders(homeOf(env), env).config,
+      env.PAWL_HOME ? resolve(env.PAWL_HOME) : platform.folders(home, env).config,
       ...[...pawlFolders, ...sources.flatMap(({ bundles }) => bundles)].map((bundle) => join(bundle, "secrets")),
       ...pawlFolders.map((bundle) => join(bundle, "env")),
+      ...(isApart ? usersFolders.flatMap(dotenvFilesIn) : []),
       ...sources.flatMap(({ from }) => (typeof from === "string" ? from : [])),
     ];
   }
@@ -230,4 +238,14 @@ function linksIn(folder: string): string[] {
   } catch {
     return [];
   }
+}
+
+/** Lists a folder and its parents, up to and including `top`. */
+function foldersBetween(top: string, folder: string): string[] {
+  return folder === top || dirname(folder) === folder ? [folder] : [folder, ...foldersBetween(top, dirname(folder))];
+}
+
+function dotenvFilesIn(folder: string): string[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => /^\.env(rc|\..*)?$/.test(name)).map((name) => join(folder, name));
 }

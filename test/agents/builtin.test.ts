@@ -133,3 +133,13 @@ test("fix-tests, copied to be edited, fixes the user's folder and calls no model
   expect(server.requests[0].text).toMatch(/Be brief.*2 and 3 are not 5/s);
   expect(box.read("sum.js")).toBe(FIXED);
 });
+
+test("each shipped workflow has a dry run, and refuses a check whose pipe would hide its failure", async () => {
+  const { box, server } = await openProject();
+  for (const words of ["fix-issue --issue 7", "review-pr --pr 7", "implement --request x", "fix-tests"])
+    await sh(box, `pawl run workflows/${words} --dry-run`);
+
+  const { error } = await box.json("run", "workflows/fix-tests", "--check", "false | tee log");
+  expect(error.tail).toContain("--check is piped to tee");
+  expect(server.requests).toEqual([]);
+});

@@ -38,3 +38,11 @@ test("a workflow's own param of that name wins", async () => {
   const box = sandbox({ "w.md": workflow({ params, steps: [{ id: "a", run: "echo $PAWL_PARAM_idempotency_key" }] }) });
   expect((await box.run(...KEYED)).json.output).toBe("k");
 });
+
+test("a key follows the rerun that has taken its run's place", async () => {
+  const box = sandbox({ "w.md": workflow({ steps: [{ id: "a", run: "test -e fixed" }] }) });
+  expect((await box.run(...KEYED)).code).toBe(1);
+  box.write({ fixed: "" });
+  const { id } = await box.json("rerun");
+  expect(await box.run(...KEYED)).toMatchObject({ code: 0, json: { id, status: "completed" } });
+});

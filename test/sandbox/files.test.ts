@@ -112,3 +112,15 @@ test("a sandbox that stops working blocks the run, and a resume goes on once it 
   expect([(await box.json("resume")).status, box.exists("ran")]).toEqual(["completed", true]);
   expect((await box.run("doctor")).stdout).toContain("bubblewrap starts");
 });
+
+test("a run on a branch cannot read the secrets or the .env files in the user's own folder", async () => {
+  const box = await repository({ ".gitignore": ".pawl\n.env*\n" });
+  const paths = [".pawl/secrets/deploy", ".pawl/env/prod.env", ".env", ".env.local", "a.txt"];
+  box.write(Object.fromEntries(paths.map((path) => [path, `${path}\n`])));
+  // The home folder is visible in the sandbox, unlike the rest of the temporary folder.
+  box.env.HOME = box.root;
+  const run = `cd ${box.cwd}; cat ${paths.join(" ")} 2>/dev/null || true`;
+  box.write({ "w.md": workflow({ workspace: "branch", steps: [{ id: "look", permissions: "sandbox", run }] }) });
+
+  expect(await box.json("run", "w.md")).toMatchObject({ error: null, output: "a.txt" });
+});

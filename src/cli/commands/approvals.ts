@@ -15,7 +15,11 @@ export async function questions(
   const target = await findRunAndStep(context.app, prefix, step);
   const open = await context.app.questions(target.id, { step: target.step });
   respond(context, open, () => open.flatMap((each) => [...questionLines(each), ...verdictLines(each), []]));
-  if (open.length === 0 && !context.json) context.err.print([[`Run ${target.id} is not waiting for a person.`]]);
+  if (open.length === 0 && !context.json)
+    context.err.print([
+      [`Run ${target.id} is not waiting for a person.`],
+      ...(prefix === undefined ? [["For other runs, see: pawl list --status waiting"]] : []),
+    ]);
   return EXIT.ok;
 }
 

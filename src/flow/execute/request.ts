@@ -32,6 +32,7 @@ export function requestFor(
     runId: scope.run.id,
     stepId: step.id,
     cwd: lane.location.folder,
+    startedIn: scope.tree.folders.here,
     item: withOwnPaths(scope, itemOf(scope, lane)),
     envSources: "unit" in step ? envSourcesOf(step.unit, scope.input.inherited?.envSources) : undefined,
     secrets: scope.tree.secrets,

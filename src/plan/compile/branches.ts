@@ -18,9 +18,12 @@ export function warnOfOneBranch(step: Step, earlier: Step[], at: Location): void
     const isBetween = above.length > 0 && above.length < targets.length;
     const followed = readTargets.length === 1 ? readTargets[0] : isBetween && readTargets.length === 0 && above.at(-1);
     if (targets.length < 2 || !followed) continue;
+    const afterAny = isBetween
+      ? `move it below ${targets.filter((id) => !above.includes(id)).join(" and ")}`
+      : `add needs: [${above.join(", ")}]`;
     at.warn(
       `follows ${followed}, and runs whichever branch the route ${route.id} takes`,
-      `To run it only after ${followed}, add needs: [${followed}] or put the two in a group. To run it after any branch, add needs: [${above.join(", ")}].`,
+      `To run it only after ${followed}, add needs: [${followed}] or put the two in a group. To run it after any branch, ${afterAny}.`,
     );
   }
 }
