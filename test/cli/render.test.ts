@@ -93,7 +93,7 @@ test("the tree shows a bar, units in flight, failed items and children", () => {
     "✓ files   1.3s",
     "● review  ━━━━━───── 10/20 1 failed  1m5s · try 2",
     "  src/a.ts  1m5s  Read src/a.ts",
-    "  ✗ src/b.ts  exited with 1",
+    "  ✗ src/b.ts  review[3]: exited with 1",
     "◇ ship    waiting",
     "  ◇ deploy · c1",
     "    ✓ build",

@@ -68,7 +68,7 @@ test.each([
   ["help nothing", "name one of"],
   ["status --verbose", "--verbose"],
   ["status a b", "many arguments"],
-  ["cancel", "argument 'run'"],
+  ["cancel", "is missing: pawl cancel [options] <run>"],
   ["list --limit 0", "whole number"],
   ["list --status lost", "completed"],
   ["resume --max-tokens 5k", "whole number"],

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { workflow } from "../support/pawl.ts";
-import { git, marks, repository, scripts } from "./repository.ts";
+import { git, marks, repository, scripts, worktrees } from "./repository.ts";
 
 const TWO = ["echo a >> a", "echo b >> b"];
 
@@ -116,4 +116,22 @@ test("a rerun sees a further change in a nested repository, and in a file whose 
   await write("two");
 
   expect((await box.run("rerun")).stderr).toMatch(/TREE_CHANGED.*inner\/a, odd/);
+});
+
+test("continuing a rerun does not make the worktree of a group that has landed again", async () => {
+  const group = (word: string) => ({
+    ...{ id: "m", isolation: "worktree", land: true },
+    steps: [
+      { id: "write", run: "echo x > a.txt" },
+      { id: "last", run: `echo ${word}` },
+    ],
+  });
+  const ask = { id: "q", ask: "Go on?" };
+  const box = repository([group("one"), ask]);
+  await box.run("run", "w.md");
+  box.write({ "w.md": workflow({ steps: [group("two"), ask] }) });
+  const { id } = await box.json("rerun", "--yes");
+
+  expect((await box.json("answer", id, "yes")).status).toBe("completed");
+  expect([box.read("a.txt"), worktrees(box)]).toEqual(["x\n", []]);
 });

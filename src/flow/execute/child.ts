@@ -115,12 +115,14 @@ function rerunOf(job: Job, { id, location }: Lane): Rerun | undefined {
   const { reuse, scope } = job;
   if (!reuse || !scope.rerun) return undefined;
   const noteOf = (generation: number): string => `reached ${formatName(id)} ${generation}`;
-  for (let generation = 0; generation <= scope.rerun.generation; generation++)
-    if (scope.run.hasNote(noteOf(generation))) reuse.count(id, generation);
-  return reuse.forChild(id, location.shared?.span.reusedFrom, (generation) => {
+  // This comes before the child's own work is counted, so that a replay may reuse what the first execution could.
+  const rerun = reuse.forChild(id, location.shared?.span.reusedFrom, (generation) => {
     job.emitOnce(noteOf(generation), { type: "reached" });
     reuse.count(id, generation);
   });
+  for (let generation = 0; generation <= scope.rerun.generation; generation++)
+    if (scope.run.hasNote(noteOf(generation))) reuse.count(id, generation);
+  return rerun;
 }
 
 async function enterFor({ scope }: Job, { id, location }: Lane, { signal }: Attempt): Promise<null> {
