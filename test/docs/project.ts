@@ -32,6 +32,8 @@ function answer(request: ModelRequest, box: Sandbox) {
   if (isJudge(request)) return /Verdict: (.*)/.exec(text)?.[1] ?? PASS;
   if (text.includes("break the build")) return JSON.stringify({ risky: true });
   if (text.includes("smallest edit")) return JSON.stringify({ summary: "Test", text: `${ROTATION}Run the tests.\n` });
+  if (text.includes("Do the step triage.")) return JSON.stringify({ kind: "bug", risky: true });
+  if (text.includes("Do the step plan.")) return JSON.stringify([{ id: "schema" }, { id: "api", needs: ["schema"] }]);
   if (text.includes("Do the step work.")) box.write({ "queue.txt": "" });
   return "Done.";
 }

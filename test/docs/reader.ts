@@ -80,8 +80,8 @@ export class Reader {
   }
 
   async #frontmatter(text: string) {
-    const { steps } = load(text) as { steps: { id: string }[] };
-    const sections = steps.map(({ id }) => `\n## ${id}\n\nDo the step ${id}.\n`);
+    const idsIn = ({ steps = [] }: any): string[] => steps.flatMap((step: any) => (step.steps ? idsIn(step) : step.id));
+    const sections = idsIn(load(text)).map((id) => `\n## ${id}\n\nDo the step ${id}.\n`);
     this.#project.box.write({ "../sample.md": `---\n${text}---\n${sections.join("")}` });
     await this.#run("pawl run ../sample.md");
   }

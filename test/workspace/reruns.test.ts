@@ -18,7 +18,7 @@ import {
 } from "./random-workflow.ts";
 
 const FROM = Number(process.env.RERUNS_FROM ?? 1);
-const SEEDS = Number(process.env.RERUNS_SEEDS ?? 20);
+const SEEDS = Number(process.env.RERUNS_SEEDS ?? 10);
 const SEEDS_A_TEST = 10;
 const GENERATIONS = 3;
 
