@@ -33,8 +33,8 @@ export const ROWS = [
   { work: "signal", title: "Signal to result", rounds: 5, goals: [4, 2], anyStore: true },
   { work: "children", title: "Children 8 deep", rounds: 3, goals: [6, 3], anyStore: true },
   { work: "kill", title: "SIGKILL to the next step", rounds: 3, goals: [8, 6], anyStore: true, hasFloor: false },
-  ...BATCHES.map(({ work, title, rounds, goals }) => ({
-    ...{ work, rounds, goals, hasLatency: true },
+  ...BATCHES.map(({ work, title, goals }) => ({
+    ...{ work, rounds: 3, goals, hasLatency: true },
     name: `${work}-1ms`,
     title: `${title}, 1 ms from PostgreSQL`,
   })),
