@@ -68,6 +68,7 @@ async function execute(
     stdout,
     onRedacted: guard.onRedacted,
   });
+  environments.removeOwnContext(request);
   const exit = unitSandbox?.review(request, spec, ended, control) ?? ended;
   if (exit.spawnError !== undefined) return failure("spawn_failed", exit.spawnError, exit);
   if (exit.timedOut) return failure("timeout", `The command timed out after ${formatDuration(timeoutMs ?? 0)}.`, exit);
@@ -90,7 +91,6 @@ export async function check(
   control: UnitControl,
 ): Promise<Outcome<Verdict>> {
   const outcome = await execute(machine, new SecretGuard(machine, request), request, control, "log");
-  machine.environments.removeContextOfCheck(request);
   if (!outcome.ok) return outcome;
   const exit = outcome.value;
   if (exit.code === 0) return { ok: true, value: { passed: true } };

@@ -87,13 +87,16 @@ export function createUnits(
       });
     },
   });
-  function onEngine<RequestEnvelope extends EngineRequest, Value>(
+  async function onEngine<RequestEnvelope extends EngineRequest, Value>(
     work: (request: RequestEnvelope, control: UnitControl, host: Host) => Promise<Outcome<Value>>,
     request: RequestEnvelope,
     control: UnitControl,
   ): Promise<Outcome<Value>> {
     const guard = new SecretGuard(machine, request);
-    return guard.around(control, (guarded) => work({ ...request, env: guard.env }, guarded, hostFor(guard)));
+    const own = { ...request, env: guard.env };
+    const outcome = await guard.around(control, (guarded) => work(own, guarded, hostFor(guard)));
+    environments.removeOwnContext(request);
+    return outcome;
   }
   /** An env file that cannot be read is reported by the attempt. */
   function variablesOf(request: Pick<EngineRequest, "env" | "envSources">): Record<string, string> {
@@ -116,11 +119,7 @@ export function createUnits(
     command: (request, control) => command(machine, request, control),
     check: (request, control) => check(machine, request, control),
     prompt: async (request, control) => onEngine((await import("./index.ts")).prompt, request, control),
-    async judge(request, control) {
-      const outcome = await onEngine((await import("./index.ts")).judge, request, control);
-      environments.removeContextOfCheck(request);
-      return outcome;
-    },
+    judge: async (request, control) => onEngine((await import("./index.ts")).judge, request, control),
     accountOf: (assignment, request) => accountOf(assignment, { ...env, ...variablesOf(request) }),
     deniedOf: (unit) => deniedOf(folders, unit),
     isAdoptable: (key) => stateOfAttempt(folder, key) === "adoptable",

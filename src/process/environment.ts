@@ -59,6 +59,11 @@ function akmVariables(request: UnitRequest, form: Command["akm"]): Variable[] {
   return variables;
 }
 
+/** A check's context has the output that it checks, so it too differs from every other. */
+function hasOwnContext({ context, hasOwnInputs }: UnitRequest): boolean {
+  return hasOwnInputs === true || context.output !== undefined;
+}
+
 /** Makes the environment of each process. */
 export class Environments {
   readonly #caller: Variable[];
@@ -107,21 +112,21 @@ export class Environments {
   }
 
   /**
-   * Deletes a finished check's context file. Each holds all of the step's inputs, so a map would keep a copy for every
-   * item.
+   * Deletes a finished attempt's context file, unless others share it. Each holds all of the params and inputs, so a
+   * map would keep a copy of them for every item.
    */
-  removeContextOfCheck(request: UnitRequest): void {
-    rmSync(this.#contextOfCheck(request), { force: true });
+  removeOwnContext(request: UnitRequest): void {
+    if (hasOwnContext(request)) rmSync(this.#ownContextFile(request), { force: true });
   }
 
-  #contextOfCheck(request: UnitRequest): string {
+  #ownContextFile(request: UnitRequest): string {
     return join(this.#folders.of(request.runId), `${unitId(request)}.${request.attempt}.context.json`);
   }
 
   #contextFile(request: UnitRequest): string {
     const { runId, context } = request;
-    if (context.output !== undefined) {
-      const path = this.#contextOfCheck(request);
+    if (hasOwnContext(request)) {
+      const path = this.#ownContextFile(request);
       replaceFile(path, JSON.stringify(context), { mode: 0o600 });
       return path;
     }

@@ -37,6 +37,8 @@ export interface UnitRequest {
   artifacts?: string;
   item?: { value: Json; index: number };
   context: UnitContext;
+  /** Whether the context has inputs that no other unit has, as that of a graph's item does. */
+  hasOwnInputs?: boolean;
   env: Record<string, string>;
   /** Variables to read now and lay over `env`. */
   envSources?: EnvSource[];

@@ -6,6 +6,11 @@ import { sandbox } from "../support/pawl.ts";
 
 const LONG = "x".repeat(100_000);
 
+function longFilesOf({ home }, id) {
+  const folder = `${home}/runs/${id}`;
+  return readdirSync(folder).filter((name) => name.endsWith(".json") && statSync(`${folder}/${name}`).size > 100_000);
+}
+
 test("a long text that several runs keep is on disk once, and outlasts the first of them", () => {
   const folders = new RunFolders(sandbox().home);
   const [first, second] = ["a", "b"].map((run) => folders.keep(run, "context.json", LONG, 0o600));
@@ -25,9 +30,15 @@ test("the checks of a map's items each read a long input, and leave no copy of i
   const each = { id: "each", inputs: ["steps.long.output"], map: { over: numbers(5) }, run: 'echo "$PAWL_ITEM"', gate };
   const box = project([{ id: "long", run: "printf %0100000d 1" }, each]);
   const { id, status } = await box.json("run", "w.md");
-  const folder = `${box.home}/runs/${id}`;
-  const long = readdirSync(folder).filter(
-    (name) => name.endsWith(".json") && statSync(`${folder}/${name}`).size > 100_000,
-  );
-  expect([status, long.length]).toEqual(["completed", 1]);
+  expect([status, longFilesOf(box, id).length]).toEqual(["completed", 1]);
+});
+
+test("the items of a graph each read a long input and their needs, and leave no copy of them", async () => {
+  const items = numbers(5).map((index) => ({ id: `i${index}`, needs: index === 0 ? [] : [`i${index - 1}`] }));
+  const run = `test "$(wc -c < "$PAWL_CONTEXT")" -gt 100000 && { grep -o 'needs.i.":' "$PAWL_CONTEXT" || echo none; }`;
+  const each = { id: "each", inputs: ["steps.long.output"], map: { over: items, id: "id", needs: "needs" }, run };
+  const box = project([{ id: "long", run: "printf %0100000d 1" }, each]);
+  const { id, output } = await box.json("run", "w.md");
+  expect(output).toEqual(["none", ...numbers(4).map((index) => `needs.i${index}":`)]);
+  expect(longFilesOf(box, id)).toHaveLength(1);
 });

@@ -27,6 +27,7 @@ export function requestFor(
   return {
     ...own,
     context: withOwnPaths(scope, own.context),
+    hasOwnInputs: lane.inputs !== undefined,
     env: withOwnPaths(scope, own.env),
     artifacts: scope.tree.artifacts?.folder,
     runId: scope.run.id,
