@@ -5,13 +5,16 @@ export function directWaits(steps: Step[]): Map<string, string[]> {
   const ancestors = new Map<string, Set<string>>();
   const direct = new Map<string, string[]>();
   for (const step of steps.filter((step) => !step.if)) {
-    const waits = step.after ?? [...ancestors.keys()];
-    const implied = new Set(waits.flatMap((id) => [...(ancestors.get(id) ?? [])]));
-    direct.set(
-      step.id,
-      waits.filter((id) => !implied.has(id)),
-    );
-    ancestors.set(step.id, new Set([...waits, ...implied]));
+    const own: string[] = [];
+    const all = new Set<string>();
+    // Waits are in the order of the plan, and only a later one can imply an earlier one.
+    for (const id of (step.after ?? [...ancestors.keys()]).toReversed()) {
+      if (all.has(id)) continue;
+      own.unshift(id);
+      for (const each of [id, ...(ancestors.get(id) ?? [])]) all.add(each);
+    }
+    direct.set(step.id, own);
+    ancestors.set(step.id, all);
   }
   return direct;
 }
