@@ -153,3 +153,10 @@ test("a database that the application opened itself keeps its journal mode", asy
   expect(handle.prepare("PRAGMA journal_mode").all()).toMatchObject([{ journal_mode: "delete" }]);
   handle.close();
 });
+
+test("a database in a folder that does not exist is refused with that cause", async () => {
+  const box = sandbox();
+  await expect(open({ database: box.path("missing/app.db") })).rejects.toThrow(
+    `there is no folder ${box.path("missing")}`,
+  );
+});

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Clock } from "../../../base/clock.ts";
 import { messageOf } from "../../../base/errors.ts";
@@ -21,7 +22,7 @@ import {
 } from "../driver.ts";
 import { type Dialect, MIGRATIONS, type Migration, migrate, missingMigrations } from "../migrations.ts";
 import { RunCache } from "../run-cache.ts";
-import { noFileError, sqliteFailure } from "./errors.ts";
+import { noFileError, noFolderError, sqliteFailure } from "./errors.ts";
 import { SqliteListener } from "./listener.ts";
 import { save } from "./save.ts";
 
@@ -68,7 +69,7 @@ export class SqliteDriver implements Driver {
     try {
       this.#database = typeof database === "string" ? openSqlite(database, { keepsJournalMode: mustExist }) : database;
     } catch (error) {
-      throw this.#failure(error);
+      throw this.#path !== undefined && !statOf(dirname(this.#path)) ? noFolderError(this.#path) : this.#failure(error);
     }
     try {
       this.#upgrade(migrations);

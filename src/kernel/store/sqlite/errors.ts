@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { messageOf } from "../../../base/errors.ts";
 import { DatabaseError } from "../driver.ts";
 
@@ -42,6 +43,11 @@ const OTHERWISE = {
 export function noFileError(path: string): DatabaseError {
   const hint = "Name the file that the application gives to open(). A relative path starts from the current folder.";
   return new DatabaseError(path, undefined, { why: "there is no such file", hint });
+}
+
+export function noFolderError(path: string): DatabaseError {
+  const hint = "Create that folder, or correct the path. A relative path starts from the current folder.";
+  return new DatabaseError(path, undefined, { why: `there is no folder ${dirname(path)}`, hint });
 }
 
 export function sqliteFailure(database: string, cause: unknown, mustExist: boolean): DatabaseError {
