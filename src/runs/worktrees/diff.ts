@@ -1,4 +1,5 @@
 import { PawlError } from "../../base/errors.ts";
+import { Semaphore } from "../../base/semaphore.ts";
 import { childPlan } from "../../flow/input.ts";
 import { parseName } from "../../flow/names.ts";
 import type { Plan } from "../../plan/plan.ts";
@@ -16,6 +17,7 @@ import type { WorkView } from "./views.ts";
 
 /** The unit name that stands for the whole run. */
 const WHOLE_RUN = ".";
+const DIFFS_AT_ONCE = 4;
 
 /** The redacted diff of changes that a question or a brief of this run names. */
 export async function diffOf(session: Session, id: string, comparisons: Comparison[]): Promise<string> {
@@ -92,8 +94,8 @@ export async function diff(session: Session, id: string, unit: string | undefine
   const fetched = session.isShared ? await diffOfOtherMachines(session, id, unit) : undefined;
   if (fetched) return fetched;
   const found = (await allWorktrees(session, id)).filter((each) => unit === undefined || isNamed(each, unit));
-  const views: WorkView[] = [];
-  for (const each of found) views.push(await worktreeView(each));
+  const permits = new Semaphore(DIFFS_AT_ONCE);
+  const views = await Promise.all(found.map((each) => permits.run(() => worktreeView(each))));
   if (unit !== undefined && views.length > 0) return views;
   const [plan, { path }] = await Promise.all([session.planOf(id), session.input(id)]);
   requireStep(plan, id, unit);
