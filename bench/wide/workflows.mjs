@@ -24,3 +24,13 @@ export const large = defineWorkflow({ name: "large" }, async ({ step, input: { c
     total += (await step.run({ name: "text" }, () => String(index).padEnd(bytes, "x"))).length;
   return total;
 });
+
+/** Awaits every hundredth chunk, as a step would that passes on what arrives from a service. */
+export const counting = defineWorkflow({ name: "counting" }, ({ step, input }) =>
+  step.run({ name: "count" }, async ({ write }) => {
+    for (let index = 0; index < input; index++) {
+      const written = write(index);
+      if (index % 100 === 0) await written;
+    }
+  }),
+);

@@ -4,7 +4,7 @@ import { timed } from "../project.mjs";
 import { large } from "../workflows.mjs";
 
 export const noun = "results of 1 MB";
-export const sizes = { SQLite: 50, PostgreSQL: 50 };
+export const sizes = { SQLite: 150, PostgreSQL: 150 };
 
 const BYTES = 1_000_000;
 
