@@ -205,7 +205,9 @@ export class Kernel extends KernelReader {
     const claimed = await store.write(function* (tx) {
       const run = yield* tx.get(id);
       if (run.workflow !== workflow.name)
-        throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} is a run of ${run.workflow}`);
+        throw new PawlError("WORKFLOW_UNKNOWN", `Run ${id} is a run of ${run.workflow}`, {
+          hint: "Continue it with a worker that has that workflow. If it never had that name, restore the database from a backup.",
+        });
       const taken = yield* claim(tx, run, claimant);
       if (!taken && !isStopped(run.status)) throw heldError(run);
       return taken;

@@ -62,6 +62,9 @@ test("a damaged file or row is refused by name, and its backup goes on with no w
     expect(box.lines("ran")).toEqual([]);
   }
   restore();
+  sql("UPDATE pawl_runs SET workflow = 'x' || substr(workflow, 2)");
+  expect((await box.run("resume", id)).stderr).toContain("backup");
+  restore();
   overwrite(path, readFileSync(path).length - 4096, new Uint8Array(4096));
   expect(await box.json("doctor")).toContainEqual(expect.objectContaining({ name: "database", ok: false }));
   restore();
