@@ -23,7 +23,7 @@ export type Tally = Record<string, number>;
 const AFTER_A_LINE_MS = 10;
 
 /** Stops that the kills themselves may cause, and that `resume` must get past. */
-const BLOCKS = ["CRASH_LOOP", "KEEPER_FAILED"];
+const BLOCKS = /has died \d+ times in a row|The supervisor, .* keeps dying/;
 
 function readProc(pid: string | number, file: string) {
   try {
@@ -68,7 +68,7 @@ export class Trial {
       else if (ended.code === 0) return ended.json;
       else if (ended.json.error.code === "RUN_NOT_FOUND" && this.#lines().length === 0) command = ["run", "w.md"];
       else {
-        expect(BLOCKS, ended.stderr).toContain(ended.json.error.code);
+        expect(ended.json.error.message, ended.stderr).toMatch(BLOCKS);
         this.#count(`stops with ${ended.json.error.code}`);
       }
     }
@@ -142,17 +142,18 @@ export class Trial {
     handle.close();
   }
 
-  /** Holds each repeat to the cases that docs/guarantees.md admits, and gives the number of units. */
+  /** Holds each repeat to the cases that docs/guarantees.md admits, and gives the names of the units. */
   #audit() {
     const lines = this.#lines();
     const executions = this.#executions(lines);
     for (const [unit, times] of this.#recorded) expect(executions.get(unit), `recorded ${unit}`).toHaveLength(times);
+    const givenUp = this.#givenUp();
     let repeatedCalls = 0;
     for (const [unit, places] of executions) {
       const isCall = unit.startsWith("call-");
       this.#count(isCall ? "model calls" : "commands and agents");
       if (!isCall) expect(new Set(places).size, `starts of ${unit}`).toBe(places.length);
-      for (const place of places.slice(0, -1)) {
+      for (const place of givenUp.includes(unit) ? places : places.slice(0, -1)) {
         this.#count(isCall ? "model calls made again" : "commands and agents started again");
         if (isCall) repeatedCalls++;
         else expect([...this.#killed], `who died under ${unit}`).toContain(supervisorThatLost(place));
@@ -162,7 +163,19 @@ export class Trial {
     }
     expect(repeatedCalls, "calls made again").toBeLessThanOrEqual(this.#callsLost());
     this.#count("results that were recorded before a kill of the engine", this.#recorded.size);
-    return executions.size;
+    const done = [...executions].filter(([unit]) => !givenUp.includes(unit));
+    // The hash and the attempt's number differ between two runs of a plan.
+    return done.map(([unit]) => unit.replace(/-\w{20}\.\d+$/, "")).sort();
+  }
+
+  /** The attempts that lost too many supervisors. Each blocked the run, and `resume` did its work under the next number. */
+  #givenUp() {
+    const handle = openSqlite(join(this.#box.home, "pawl.db"));
+    const sql =
+      "SELECT run, name, data ->> 'attempt' AS attempt FROM pawl_events WHERE type = 'step.failed' AND data ->> '$.error.code' = 'KEEPER_FAILED'";
+    const rows = handle.prepare(sql).all() as any[];
+    handle.close();
+    return rows.map(({ run, name, attempt }) => `${unitId({ runId: run, name })}.${attempt}`);
   }
 
   /** Those whose supervisor was killed before it had recorded their end. */
