@@ -31,6 +31,11 @@ test("300 seeds break no rule, and meet every kind of fault", async () => {
   for (const answer of [true, false]) expect(total[`patches asked for: ${answer}`]).toBeGreaterThan(5);
 });
 
+test("a queued child that is resumed keeps its reservation when its parent replays", async () => {
+  const verdicts = await verdictsOf([28_233, 29_713]);
+  expect(verdicts.map(({ violation }) => violation?.message)).toEqual([undefined, undefined]);
+});
+
 test("a seed gives the same trace in another process, whichever seeds came before it", async () => {
   const seeds = seedsFrom(1, 20);
   const digests = async (order: number[]) => (await verdictsOf(order)).map(({ digest }) => digest);

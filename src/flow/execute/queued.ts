@@ -91,6 +91,7 @@ async function enqueue(
   }
 
   async function admit({
+    attempt,
     isUnderWay,
     mayBeRunning,
     childUsage,
@@ -100,11 +101,10 @@ async function enqueue(
     const reservation: Reservation = { ...expectationOf(job, unit), units, isQueued: true, spent };
     let unreserve = mayBeRunning ? ledger.reserve(reservation) : undefined;
     await catchUp();
+    // A replay cannot tell a later attempt's usage from that of the earlier ones, so it reserves for a whole attempt.
+    if (!isUnderWay || attempt > 1) before = childUsage();
     // An attempt that is already under way has been counted, and may itself have spent the budget.
-    if (!isUnderWay) {
-      before = childUsage();
-      ledger.check(amountsFor(1));
-    }
+    if (!isUnderWay) ledger.check(amountsFor(1));
     if (!unreserve) {
       releaseJudgeReservation(job, item.index);
       const askAgain = lane.checking?.() ?? ledger.whenRoom(reservation, amountsFor(1));
