@@ -59,7 +59,7 @@ function akmVariables(request: UnitRequest, form: Command["akm"]): Variable[] {
   return variables;
 }
 
-/** A check's context has the output that it checks, so it too differs from every other. */
+/** No other attempt shares the context of an item with inputs of its own, or of a check, which holds one output. */
 function hasOwnContext({ context, hasOwnInputs }: UnitRequest): boolean {
   return hasOwnInputs === true || context.output !== undefined;
 }
